@@ -1,0 +1,277 @@
+//! Reads OpenAPI 3 files. Each operation and schema is parsed alone, so an odd one costs only itself.
+
+use std::{borrow::Cow, collections::HashMap};
+
+use indexmap::{IndexMap, IndexSet};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use crate::{
+    glue::{Method, Service, Upload},
+    index::{Index, Kind, Operation, Parameter, Property, Schema},
+    search_index::SearchIndex,
+};
+
+/// What could not be read.
+#[derive(Default)]
+pub struct Report {
+    pub skipped: Vec<String>,
+    pub unreadable: Vec<Service>,
+}
+
+type Entries<'a> = IndexMap<Cow<'a, str>, &'a RawValue>;
+
+#[derive(Deserialize)]
+struct Document<'a> {
+    #[serde(borrow)]
+    paths: Entries<'a>,
+    #[serde(borrow, default)]
+    components: Components<'a>,
+}
+
+#[derive(Default, Deserialize)]
+struct Components<'a> {
+    #[serde(borrow, default)]
+    schemas: Entries<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RawOperation<'a> {
+    summary: Option<String>,
+    #[serde(borrow)]
+    parameters: Vec<RawParameter<'a>>,
+    request_body: Option<Payload>,
+    responses: IndexMap<Cow<'a, str>, Payload>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RawParameter<'a> {
+    name: String,
+    #[serde(rename = "in", borrow)]
+    place: Cow<'a, str>,
+    #[serde(borrow)]
+    description: Cow<'a, str>,
+    required: bool,
+    schema: RawSchema,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Payload {
+    description: Option<String>,
+    content: Option<Content>,
+}
+
+#[derive(Deserialize)]
+struct Content {
+    #[serde(rename = "application/json")]
+    json: Option<Media>,
+}
+
+#[derive(Deserialize)]
+struct Media {
+    #[serde(default)]
+    schema: RawSchema,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RawSchema {
+    #[serde(rename = "$ref")]
+    reference: Option<String>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    format: Option<String>,
+    description: Option<String>,
+    items: Option<Box<RawSchema>>,
+    all_of: Vec<RawSchema>,
+    #[serde(rename = "enum")]
+    values: Vec<Value>,
+    properties: Option<Box<IndexMap<String, RawSchema>>>,
+    required: Vec<String>,
+    read_only: bool,
+    #[serde(rename = "x-key")]
+    is_key: bool,
+    minimum: Option<f64>,
+    maximum: Option<f64>,
+    min_length: Option<f64>,
+    max_length: Option<f64>,
+}
+
+#[derive(Default)]
+struct Reader {
+    index: Index,
+    report: Report,
+    parameters: IndexSet<Parameter>,
+    errors: IndexSet<(u32, String)>,
+    /// The current file's schema names; each service has its own.
+    names: HashMap<String, u32>,
+}
+
+impl Index {
+    pub fn compile(specs: &[(Service, Vec<u8>)]) -> (Self, Report) {
+        let mut reader = Reader::default();
+        for (service, bytes) in specs {
+            let text = String::from_utf8_lossy(bytes);
+            match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+                Ok(document) => reader.document(*service, document),
+                Err(error) => {
+                    reader.report.skipped.push(format!("{service:?}: {error}"));
+                    reader.report.unreadable.push(*service);
+                }
+            }
+        }
+        let mut index = reader.index;
+        index.parameters = reader.parameters.into_iter().collect();
+        index.errors = reader.errors.into_iter().collect();
+        index.terms = SearchIndex::build(&index);
+        (index, reader.report)
+    }
+}
+
+impl Reader {
+    fn document(&mut self, service: Service, document: Document) {
+        let schemas = document.components.schemas;
+        let first = self.index.schemas.len();
+        self.names = schemas.keys().map(|name| name.to_string()).zip(first as u32..).collect();
+        self.index.schemas.extend(schemas.keys().map(|name| Schema { name: name.to_string(), ..Schema::default() }));
+        for (position, (name, raw)) in schemas.iter().enumerate() {
+            if let Some(raw) = self.parse(raw, || format!("schema {name}")) {
+                self.index.schemas[first + position] = self.schema(name, raw);
+            }
+        }
+        for (template, item) in &document.paths {
+            for (verb, raw) in self.parse::<Entries>(item, || template.to_string()).unwrap_or_default() {
+                let method = match &*verb {
+                    "get" => Method::Get,
+                    "post" => Method::Post,
+                    "put" => Method::Put,
+                    "patch" => Method::Patch,
+                    "delete" => Method::Delete,
+                    _ => continue,
+                };
+                if let Some(raw) = self.parse(raw, || format!("{verb} {template}")) {
+                    let operation = self.operation(service, method, template, raw);
+                    self.index.operations.push(operation);
+                }
+            }
+        }
+    }
+
+    fn parse<'a, T: Deserialize<'a>>(&mut self, raw: &'a RawValue, name: impl Fn() -> String) -> Option<T> {
+        serde_json::from_str(raw.get()).map_err(|error| self.report.skipped.push(format!("{}: {error}", name()))).ok()
+    }
+
+    fn operation(&mut self, service: Service, method: Method, template: &str, raw: RawOperation) -> Operation {
+        let mut operation = Operation {
+            service,
+            method,
+            template: template.to_owned(),
+            summary: one_line(raw.summary.as_deref()),
+            role: String::new(),
+            takes: Upload::Nothing,
+            body: None,
+            body_note: String::new(),
+            reply: None,
+            parameters: Vec::new(),
+            errors: Vec::new(),
+        };
+        for raw in raw.parameters.into_iter().filter(|raw| matches!(&*raw.place, "path" | "query")) {
+            let parameter = Parameter {
+                kind: self.kind(&raw.name, raw.schema),
+                name: raw.name,
+                in_path: raw.place == "path",
+                required: raw.required,
+                preferred: raw.description.contains("Preferred over"),
+            };
+            operation.parameters.push(self.parameters.insert_full(parameter).0 as u32);
+        }
+        if let Some(Payload { description, content: Some(content) }) = raw.request_body {
+            operation.body_note = one_line(description.as_deref());
+            operation.body = content.json.map(|media| self.kind("Body", media.schema));
+            operation.takes = if operation.body.is_some() { Upload::Json } else { Upload::Binary };
+        }
+        for (status, payload) in raw.responses {
+            let description = payload.description.unwrap_or_default();
+            if status.starts_with('2') && operation.reply.is_none() {
+                operation.reply = payload.content.and_then(|c| c.json).map(|media| self.kind("Reply", media.schema));
+            }
+            for line in description.lines().map(str::trim) {
+                match line.split_once(" - ").and_then(|(code, text)| Some((code.parse().ok()?, text.to_owned()))) {
+                    Some(error) => operation.errors.push(self.errors.insert_full(error).0 as u32),
+                    None if status == "403" && line.contains(' ') => {
+                        operation.role = one_line(Some(&format!("{} {line}", operation.role)));
+                    }
+                    None => {}
+                }
+            }
+        }
+        operation
+    }
+
+    fn schema(&mut self, name: &str, raw: RawSchema) -> Schema {
+        let values = raw.values.iter().filter_map(Value::as_str).map(str::to_owned).collect();
+        let properties = (*raw.properties.unwrap_or_default()).into_iter().map(|(name, field)| {
+            let description = one_line(field.description.as_deref());
+            let is_text = field.kind.as_deref() == Some("string");
+            let bounds = if is_text { (field.min_length, field.max_length) } else { (field.minimum, field.maximum) };
+            let marks = ["(Read-only)", "(read-only)", "(Read-Only)"];
+            Property {
+                required: raw.required.contains(&name),
+                read_only: field.read_only || marks.iter().any(|mark| description.contains(mark)),
+                is_key: field.is_key,
+                least: bounds.0.map(|bound| bound as i32),
+                most: bounds.1.map(|bound| bound as i32),
+                kind: self.kind(&name, field),
+                description: description.replace(" (Read-only)", ""),
+                name,
+            }
+        });
+        Schema { name: name.to_owned(), values, properties: properties.collect() }
+    }
+
+    fn kind(&mut self, name: &str, mut raw: RawSchema) -> Kind {
+        if let Some(reference) = &raw.reference {
+            let id = reference.rsplit('/').next().and_then(|name| self.names.get(name));
+            return id.map_or(Kind::Any, |id| Kind::Named(*id));
+        }
+        if raw.all_of.len() == 1 {
+            return self.kind(name, raw.all_of.remove(0));
+        }
+        if raw.properties.is_some() || raw.values.iter().any(Value::is_string) {
+            let inline = self.schema(name, raw);
+            self.index.schemas.push(inline);
+            return Kind::Named(self.index.schemas.len() as u32 - 1);
+        }
+        match raw.kind.as_deref() {
+            Some("array") => Kind::Array(Box::new(raw.items.map_or(Kind::Any, |item| self.kind(name, *item)))),
+            Some("string") if raw.format.as_deref() == Some("date-time") => Kind::DateTime,
+            Some("string") => Kind::Text,
+            Some("integer") => Kind::Integer,
+            Some("number") => Kind::Number,
+            Some("boolean") => Kind::Boolean,
+            _ => Kind::Any,
+        }
+    }
+}
+
+fn one_line(text: Option<&str>) -> String {
+    text.unwrap_or_default().split_ascii_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_odd_entry_costs_only_itself() {
+        let spec = br#"{"paths": {"/v4/A": {"get": {"parameters": 7}, "post": {}}, "/v4/B": [], "/v4/C": {"get": {}}},
+            "components": {"schemas": {"Odd": {"required": 1}}}}"#;
+        let (index, report) = Index::compile(&[(Service::Core, spec.to_vec()), (Service::Appliance, b"{\"pa".to_vec())]);
+        assert_eq!([index.label(0), index.label(1)], ["POST /v4/A", "GET /v4/C"]);
+        assert_eq!(report.skipped.len(), 4);
+        assert_eq!(report.unreadable, [Service::Appliance]);
+    }
+}

@@ -1,0 +1,85 @@
+//! jq over rows that are already masked. The host bounds its time and memory.
+
+mod glue;
+
+use jaq_core::{
+    Compiler, Ctx, Filter, Vars, data,
+    load::{self, Arena, File, Loader},
+};
+use jaq_json::Val;
+
+type Data = data::JustLut<Val>;
+
+/// These would need the environment, a clock or stderr, none of which exists here.
+const UNAVAILABLE: [&str; 4] = ["env", "now", "localtime", "strflocaltime"];
+const MAX_OUTPUT_BYTES: usize = 16 << 20;
+const MAX_ERROR_CHARS: usize = 300;
+
+pub fn check(program: &str) -> Result<(), String> {
+    compile(program).map(drop)
+}
+
+pub fn run(program: &str, input: String, now: u64) -> Result<String, String> {
+    let filter = compile(program)?;
+    let rows = jaq_json::read::parse_single(input.as_bytes()).map_err(|error| error.to_string())?;
+    drop(input);
+    let context = Ctx::<Data>::new(&filter.lut, Vars::new([Val::from(now as usize)]));
+    let mut outputs = Vec::new();
+    let mut bytes = 0;
+    for output in filter.id.run((context, rows)) {
+        let output = output.map_err(|exception| match exception.get_err() {
+            Ok(error) => error.to_string().chars().take(MAX_ERROR_CHARS).collect(),
+            Err(_) => "the program halted".to_owned(),
+        })?;
+        let text = output.to_string();
+        bytes += text.len() + 1;
+        if bytes > MAX_OUTPUT_BYTES {
+            return Err("the output is over 16 MiB; aggregate or select more narrowly".into());
+        }
+        outputs.push(text);
+    }
+    Ok(if outputs.len() == 1 { outputs.concat() } else { format!("[{}]", outputs.join(",")) })
+}
+
+fn compile(program: &str) -> Result<Filter<Data>, String> {
+    let clock = load::parse("def now: $__now;", |parser| parser.defs()).unwrap_or_default();
+    let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(clock);
+    let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+    let at = |rest: &str, problem: String| {
+        let offset = if rest.is_empty() { program.len() } else { load::span(program, rest).start };
+        format!("{problem} at character {}", program.get(..offset).unwrap_or(program).chars().count() + 1)
+    };
+    let arena = Arena::default();
+    let modules = Loader::new(definitions).load(&arena, File { code: program, path: () }).map_err(|errors| {
+        let first = errors.into_iter().find_map(|(_, error)| match error {
+            load::Error::Io(_) => None,
+            load::Error::Lex(errors) => errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str()))),
+            load::Error::Parse(errors) => errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str()))),
+        });
+        first.unwrap_or_else(|| "modules cannot be imported".into())
+    })?;
+    let compiler = Compiler::default().with_funs(functions.filter(|(name, ..)| !UNAVAILABLE.contains(name)));
+    compiler.with_global_vars(["$__now"]).compile(modules).map_err(|errors| {
+        let first = errors.into_iter().flat_map(|(_, errors)| errors).next();
+        first.map_or_else(String::new, |(name, kind)| at(name, format!("unknown {} `{name}`", kind.as_str())))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_output_is_itself_and_others_are_an_array() {
+        for (program, expected) in [("add", "3"), (".[]", "[1,2]"), ("empty", "[]"), ("now | todate", "\"1970-01-01T00:01:00Z\"")] {
+            assert_eq!(run(program, "[1,2]".into(), 60).as_deref(), Ok(expected), "{program}");
+        }
+    }
+
+    #[test]
+    fn a_bad_program_is_refused_with_its_position() {
+        assert_eq!(check(". | lenght"), Err("unknown filter `lenght` at character 5".into()));
+        assert!(check("map(.a").unwrap_err().ends_with("at character 7"));
+        assert!(check("env").is_err());
+    }
+}

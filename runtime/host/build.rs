@@ -1,0 +1,6 @@
+//! Builds and precompiles the components that the host embeds.
+
+fn main() -> anyhow::Result<()> {
+    println!("cargo::rustc-env=SALLYPORT_TARGET={}", std::env::var("TARGET")?);
+    sallyport_build::embed(&["catalog", "hints", "query", "safeguard", "safeline"], &["components"])
+}

@@ -1,0 +1,26 @@
+//! Pure decisions about what may leave for an appliance and what may come back. No I/O.
+//!
+//! The native host and the edge egress both call [`Policy::admit`] before a request and
+//! [`Screen::reply`] after it, so the two enforce the same rules.
+
+mod admit;
+mod mask;
+mod path;
+mod probe;
+mod routes;
+mod rules;
+mod safeline;
+mod scope;
+mod screen;
+mod secret;
+mod settings;
+
+pub use admit::{Admitted, Decision, Deferred, Policy, Refusal, Request, Unconfirmed};
+pub use mask::MASK;
+pub use path::{CanonicalPath, Method, Service};
+pub use routes::{Effect, Effects, Route, routes};
+pub use rules::{RuleError, Rules};
+pub use scope::{RETRIEVE_CREDENTIAL, SAFELINE_TOOLS};
+pub use screen::{Body, Screen, Screened, location_segments};
+pub use secret::Secret;
+pub use settings::{Access, Confirm, Credentials, Guards};
