@@ -24,7 +24,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v6
         with:
-          node-version: 22
+          node-version: 24
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
