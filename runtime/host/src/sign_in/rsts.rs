@@ -1,0 +1,107 @@
+//! The steps that every sign-in shares: redeem at the token service, trade for a user token, revoke.
+
+use std::sync::Arc;
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
+
+use crate::{
+    Audit, Origin, Token, WireError,
+    observe::Entry,
+    upstream::{Outgoing, Reply},
+};
+
+/// No text here quotes a token, a code or a password.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum SignInError {
+    #[error(transparent)]
+    Wire(#[from] WireError),
+    /// The appliance said no, and would say so again.
+    #[error("{0}")]
+    Rejected(String),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl SignInError {
+    pub fn is_rejection(&self) -> bool {
+        matches!(self, Self::Rejected(_))
+    }
+
+    pub(super) fn at(step: &str, reply: &Reply) -> Self {
+        match reply.status {
+            400 | 401 | 403 => Self::Rejected(format!("the appliance refused {step} (HTTP {})", reply.status)),
+            status => Self::Failed(format!("the appliance gave no usable answer to {step} (HTTP {status}). Try again shortly")),
+        }
+    }
+}
+
+/// An appliance's sign-in endpoints.
+#[derive(Clone)]
+pub struct Rsts {
+    pub origin: Arc<Origin>,
+    pub audit: Audit,
+}
+
+impl Rsts {
+    /// Turns an authorization code into a user token.
+    pub async fn redeem(&self, code: &str, verifier: &str, redirect_uri: &str, client_id: Option<&str>) -> Result<Token, SignInError> {
+        let mut grant = json!({"grant_type": "authorization_code", "code": code, "code_verifier": verifier, "redirect_uri": redirect_uri});
+        if let Some(client_id) = client_id {
+            grant["client_id"] = client_id.into();
+        }
+        self.trade(&self.post("/RSTS/oauth2/token", grant).await?).await
+    }
+
+    /// True if the token was revoked, false if it was already invalid.
+    pub async fn revoke(&self, token: &Token) -> Result<bool, SignInError> {
+        let logout = Outgoing { method: "POST", target: "/service/core/v4/Token/Logout", token: Some(token), ..Outgoing::default() };
+        match self.exchange(logout).await? {
+            reply if reply.succeeded() || reply.status == 401 => Ok(reply.succeeded()),
+            reply => Err(SignInError::at("the sign-out", &reply)),
+        }
+    }
+
+    /// For a token that is being dropped whatever the answer.
+    pub(crate) async fn discard(&self, token: &Token) {
+        if let Err(error) = self.revoke(token).await {
+            tracing::warn!(%error, "a token could not be revoked, and stays valid until it expires");
+        }
+    }
+
+    /// The token service's token is of no use on the API until it is traded.
+    pub(super) async fn trade(&self, granted: &Reply) -> Result<Token, SignInError> {
+        let Some(access_token) = granted.json().get_mut("access_token").filter(|_| granted.succeeded()).map(Value::take) else {
+            return Err(SignInError::at("the sign-in code", granted));
+        };
+        let reply = self.post("/service/core/v4/Token/LoginResponse", json!({"StsAccessToken": access_token})).await?;
+        let answer = reply.json();
+        match (answer["Status"].as_str().filter(|_| reply.succeeded()), answer["UserToken"].as_str()) {
+            (Some("Success"), Some(token)) if !token.is_empty() => Ok(Token::new(token.to_owned())),
+            (Some("Success") | None, _) => Err(SignInError::at("the token exchange", &reply)),
+            (Some(_), _) => Err(SignInError::Rejected("the appliance wants a second factor, or does not admit this user".into())),
+        }
+    }
+
+    pub(super) async fn post(&self, target: &str, body: Value) -> Result<Reply, WireError> {
+        let body = Zeroizing::new(body.to_string());
+        self.exchange(Outgoing { method: "POST", target, body: Some(("application/json", &body)), ..Outgoing::default() }).await
+    }
+
+    /// Sends one of the host's own requests, and audits it.
+    pub(crate) async fn exchange(&self, outgoing: Outgoing<'_>) -> Result<Reply, WireError> {
+        let route = outgoing.target.split('?').next().unwrap_or_default().to_owned();
+        let entry = Entry { caller: "sallyport".into(), tool: "host".into(), method: outgoing.method, route, instance: None };
+        let reply = self.origin.exchange(outgoing).await;
+        let status = reply.as_ref().ok().map(|reply| reply.status);
+        self.audit.record(&entry, if status.is_some() { "sent" } else { "no-answer" }, status);
+        reply
+    }
+}
+
+/// The S256 challenge of a PKCE verifier.
+pub fn pkce_challenge(verifier: &str) -> String {
+    URL_SAFE_NO_PAD.encode(Sha256::digest(verifier))
+}

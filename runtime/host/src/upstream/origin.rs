@@ -1,0 +1,178 @@
+//! One appliance's address and its pool of kept-alive connections.
+
+use std::{io::Read, time::Duration};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Request, header};
+use http_body_util::{BodyExt, Full};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
+use sallyport_policy::Admitted;
+use url::Url;
+use zeroize::Zeroizing;
+
+use super::{Trust, WireError, address};
+use crate::{Token, observe::metrics};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Under the minute after which many servers close an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+
+/// What differs between the two kinds of appliance.
+struct Dialect {
+    token_header: &'static str,
+    token_prefix: &'static str,
+    max_reply_bytes: usize,
+}
+
+const SAFEGUARD: Dialect = Dialect { token_header: "authorization", token_prefix: "Bearer ", max_reply_bytes: 16 << 20 };
+const SAFELINE: Dialect = Dialect { token_header: "x-slce-api-token", token_prefix: "", max_reply_bytes: 4 << 20 };
+
+pub struct Origin {
+    base: String,
+    dialect: Dialect,
+    timeout: Duration,
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+}
+
+/// A request of the host's own making: sign-in and the OpenAPI files. No component's words go in one.
+#[derive(Default)]
+pub(crate) struct Outgoing<'a> {
+    pub method: &'static str,
+    pub target: &'a str,
+    pub token: Option<&'a Token>,
+    pub headers: &'a [(&'static str, String)],
+    /// The content type and the text.
+    pub body: Option<(&'static str, &'a str)>,
+    pub max_reply_bytes: Option<usize>,
+}
+
+pub(crate) struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn succeeded(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Null if the body is not JSON.
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+}
+
+impl Origin {
+    pub fn safeguard(host: &str, trust: &Trust, timeout: Duration) -> Result<Self> {
+        Self::new(address::safeguard_url(host)?.origin().ascii_serialization(), SAFEGUARD, trust, timeout)
+    }
+
+    pub fn safeline(base_url: &Url, trust: &Trust, timeout: Duration) -> Result<Self> {
+        let base = base_url.origin().ascii_serialization() + base_url.path().trim_end_matches('/');
+        Self::new(base, SAFELINE, trust, timeout)
+    }
+
+    fn new(base: String, dialect: Dialect, trust: &Trust, timeout: Duration) -> Result<Self> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let mut tls = HttpsConnectorBuilder::new().with_tls_config(trust.client_config()?).https_or_http();
+        if let Some(name) = trust.server_name.clone() {
+            let name = name.try_into().context("tls_server_name is not a host name")?;
+            tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
+        }
+        let mut client = Client::builder(TokioExecutor::new());
+        client.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
+        Ok(Self { base, dialect, timeout, client: client.build(tls.enable_http1().wrap_connector(tcp)) })
+    }
+
+    /// The scheme, host and any port or path prefix, with no final slash.
+    pub fn base(&self) -> &str {
+        &self.base
+    }
+
+    /// The host and any port, for display.
+    pub fn host(&self) -> &str {
+        self.base.trim_start_matches("https://")
+    }
+
+    /// The only way out for a component's request.
+    pub(crate) async fn send(&self, admitted: &Admitted, token: Option<&Token>, headers: &[(&'static str, String)]) -> Result<Reply, WireError> {
+        let body = admitted.body().map(|json| ("application/json", json));
+        let (method, target) = (admitted.method().as_str(), &admitted.target());
+        self.exchange(Outgoing { method, target, token, headers, body, max_reply_bytes: None }).await
+    }
+
+    pub(crate) async fn exchange(&self, outgoing: Outgoing<'_>) -> Result<Reply, WireError> {
+        let limit = outgoing.max_reply_bytes.unwrap_or(self.dialect.max_reply_bytes);
+        let request = self.request(outgoing).map_err(|_| WireError::Unsendable)?;
+        let reply = tokio::time::timeout(self.timeout, self.round_trip(request, limit)).await;
+        let reply = reply.unwrap_or(Err(WireError::Timeout(self.timeout)));
+        metrics::upstream(reply.as_ref().ok().map(|reply| reply.status));
+        reply
+    }
+
+    fn request(&self, outgoing: Outgoing<'_>) -> http::Result<Request<Full<Bytes>>> {
+        let mut request = Request::builder()
+            .method(outgoing.method)
+            .uri(format!("{}{}", self.base, outgoing.target))
+            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT_ENCODING, "gzip")
+            .header(header::USER_AGENT, concat!("Sallyport/", env!("CARGO_PKG_VERSION")));
+        for (name, value) in outgoing.headers {
+            request = request.header(*name, value);
+        }
+        if let Some(token) = outgoing.token {
+            let mut value = HeaderValue::from_maybe_shared(wiped([self.dialect.token_prefix, token.expose()].concat()))?;
+            value.set_sensitive(true);
+            request = request.header(self.dialect.token_header, value);
+        }
+        match outgoing.body {
+            Some((kind, text)) => request.header(header::CONTENT_TYPE, kind).body(wiped(text.to_owned()).into()),
+            None if outgoing.method == "GET" => request.body(Full::default()),
+            // HTTP.sys refuses a write that has no length.
+            None => request.header(header::CONTENT_LENGTH, 0).body(Full::default()),
+        }
+    }
+
+    async fn round_trip(&self, request: Request<Full<Bytes>>, limit: usize) -> Result<Reply, WireError> {
+        let response = self.client.request(request).await.map_err(|error| WireError::from_client(&error))?;
+        let (parts, mut incoming) = response.into_parts();
+        let mut body = Vec::new();
+        while let Some(frame) = incoming.frame().await {
+            body.extend_from_slice(frame.map_err(|_| WireError::Broken)?.data_ref().map_or(&[], |data| data));
+            if body.len() > limit {
+                return Err(WireError::TooLarge(limit));
+            }
+        }
+        if !body.is_empty() && parts.headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding == "gzip") {
+            body = gunzip(&body, limit)?;
+        }
+        Ok(Reply { status: parts.status.as_u16(), headers: parts.headers, body })
+    }
+}
+
+fn wiped(text: String) -> Bytes {
+    Bytes::from_owner(Zeroizing::new(text.into_bytes()))
+}
+
+fn gunzip(compressed: &[u8], limit: usize) -> Result<Vec<u8>, WireError> {
+    let mut plain = Vec::new();
+    let mut decoder = flate2::bufread::MultiGzDecoder::new(compressed).take(limit as u64 + 1);
+    match decoder.read_to_end(&mut plain) {
+        Ok(length) if length > limit => Err(WireError::TooLarge(limit)),
+        Ok(_) => Ok(plain),
+        Err(_) => Err(WireError::Broken),
+    }
+}
