@@ -1,0 +1,45 @@
+//! Log lines for the platform's stderr: scrubbed, one line each, and bounded in length and number.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+const MAX_LINES: u32 = 50;
+const MAX_LINE_CHARS: usize = 1000;
+
+/// An instance serves one request, so this counts for one call.
+static LINES: AtomicU32 = AtomicU32::new(0);
+
+pub fn write(level: &str, message: &str) {
+    if LINES.load(Ordering::Relaxed) < MAX_LINES {
+        LINES.fetch_add(1, Ordering::Relaxed);
+        eprintln!("sallyport {level}: {}", scrub(message));
+    }
+}
+
+/// Tools never get the call's token, but an argument that they quote may hold one.
+fn scrub(message: &str) -> String {
+    let start: String = message.chars().take(MAX_LINE_CHARS).collect();
+    let mut follows_bearer = false;
+    let words = start.split(|letter: char| letter.is_whitespace() || letter.is_control());
+    let words = words.filter(|word| !word.is_empty()).map(|word| {
+        let is_token = follows_bearer || word.contains("eyJ") || word.contains("slmcp_");
+        follows_bearer = word.to_ascii_lowercase().ends_with("bearer");
+        if is_token { "[REDACTED]" } else { word }
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_holds_no_token_and_no_line_break() {
+        for (message, logged) in [
+            ("sent \"Bearer  abc\" twice", "sent \"Bearer [REDACTED] twice"),
+            ("t=eyJhbGciOi.x.y slmcp_AAEC", "[REDACTED] [REDACTED]"),
+            ("one\r\ntwo\x1b[0m", "one two [0m"),
+        ] {
+            assert_eq!(scrub(message), logged);
+        }
+    }
+}
