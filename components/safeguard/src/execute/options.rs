@@ -1,0 +1,204 @@
+//! Query options. The appliance ignores one it does not know and returns every row, so those stop here.
+
+use serde_json::Value;
+
+use super::{
+    call::{ARGUMENTS, Call},
+    route::Route,
+};
+use crate::{
+    arguments::Arguments,
+    failure,
+    notice::Notice,
+    target::{self, Pairs},
+};
+
+const COMMON: [&str; 9] = ["filter", "fields", "orderby", "page", "limit", "count", "q", "startDate", "endDate"];
+/// If the appliance ignores one of these, the reply is longer or in another order, but not wrong.
+const SHAPING: [&str; 5] = ["fields", "orderby", "page", "limit", "count"];
+const FOREIGN: [(&str, &str); 10] = [
+    ("where", "filter"),
+    ("select", "fields"),
+    ("sort", "orderby"),
+    ("sortby", "orderby"),
+    ("order", "orderby"),
+    ("top", "limit"),
+    ("take", "limit"),
+    ("pagesize", "limit"),
+    ("perpage", "limit"),
+    ("search", "q"),
+];
+/// Arguments under which callers bundle their options.
+const BUNDLES: [&str; 5] = ["parameters", "params", "queryParameters", "queryParams", "odata"];
+
+pub fn get<'a>(query: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    query.iter().find(|(given, _)| given.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+}
+
+pub fn number(query: &[(String, String)], name: &str) -> Option<u32> {
+    get(query, name)?.trim().parse().ok()
+}
+
+pub fn set(query: &mut Pairs, name: &str, value: impl ToString) {
+    match query.iter_mut().find(|(given, _)| given.eq_ignore_ascii_case(name)) {
+        Some((_, old)) => *old = value.to_string(),
+        None => query.push((name.to_owned(), value.to_string())),
+    }
+}
+
+pub fn from_value(query: &Value) -> Result<Pairs, String> {
+    match query {
+        Value::String(text) => target::parse_query(text),
+        Value::Object(options) => Ok(options.iter().map(|(name, value)| (name.clone(), value_text(value))).collect()),
+        _ => Err("`query` must be a string such as filter=Name eq 'x'&limit=5.".into()),
+    }
+}
+
+/// An empty option is absent. One with two values is an error, since either choice would drop the other.
+pub fn without_repeats(query: Pairs) -> Result<Pairs, String> {
+    let mut distinct = Pairs::new();
+    for (name, value) in query.into_iter().filter(|(_, value)| !value.is_empty()) {
+        match get(&distinct, &name) {
+            None => distinct.push((name, value)),
+            Some(earlier) if earlier == value => {}
+            Some(_) => return Err(format!("`{name}` is given twice. Join filters with `and`, and lists with commas.")),
+        }
+    }
+    Ok(distinct)
+}
+
+/// Refuses what would change the answer if ignored, and gives notices for the rest.
+pub fn check(call: &Call, route: &Route, arguments: &Arguments) -> Result<Vec<Notice>, String> {
+    let accepted = route.options();
+    let known: Vec<_> = accepted.iter().flatten().copied().chain(COMMON).collect();
+    let (mut corrected, mut faults, mut notices) = (Pairs::new(), Vec::new(), Vec::new());
+    let (mut given, mut unused) = (call.query.clone(), Vec::new());
+
+    for name in arguments.unknown(&ARGUMENTS) {
+        let value = arguments.value(name).unwrap_or(&Value::Null);
+        if BUNDLES.iter().any(|bundle| bundle.eq_ignore_ascii_case(name)) {
+            given.extend(from_value(value)?);
+        } else if option_meant(name, &known).is_some() {
+            given.push((name.to_owned(), value_text(value)));
+        } else if let Some(meant) = nearest(name, &ARGUMENTS) {
+            // Ignoring `dry_run` would send the write.
+            return Err(format!("There is no argument `{name}`; nothing was sent. Did you mean `{meant}`?"));
+        } else {
+            unused.push(name);
+            continue;
+        }
+        faults.push(format!("`{name}` is not an argument: options belong in `query`."));
+    }
+    notices.extend(Notice::ignored_arguments(&unused));
+
+    for (written, value) in given {
+        let name = option_meant(&written, &known).unwrap_or(&written);
+        if !name.eq_ignore_ascii_case(&written) {
+            faults.push(format!("`{written}` is not a query option; the name is `{name}`."));
+        }
+        if !route.takes(name).unwrap_or(!name.starts_with('$')) {
+            if !SHAPING.contains(&name) {
+                return Err(not_an_option(name, accepted.as_deref().unwrap_or(&COMMON)));
+            }
+            let message = format!("This operation has no `{name}` option, so the appliance may have ignored it.");
+            notices.push(Notice::new("option_not_supported", message).suggest("Shape the reply with `jq`."));
+        }
+        check_value(name, &value)?;
+        corrected.push((name.to_owned(), value));
+    }
+    if faults.is_empty() {
+        return Ok(notices);
+    }
+    let corrected = target::call_arguments(call.method, &call.path, &without_repeats(corrected)?);
+    Err(format!("{} Nothing was sent.\n{}", faults.join(" "), failure::corrected_call(&corrected)))
+}
+
+/// The known name that `written` is, but for case, punctuation or a slip of the keys.
+pub fn nearest<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
+    let written = letters(written);
+    let slips = match written.len() {
+        0..=3 => 0,
+        4..=7 => 1,
+        _ => 2,
+    };
+    let distances = known.iter().map(|name| (strsim::osa_distance(&written, &letters(name)), *name));
+    distances.filter(|(distance, _)| *distance <= slips).min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+}
+
+fn option_meant<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
+    let exact = known.iter().copied().find(|name| name.eq_ignore_ascii_case(written));
+    let foreign = || FOREIGN.iter().find(|(theirs, _)| *theirs == letters(written)).map(|(_, ours)| *ours);
+    exact.or_else(foreign).or_else(|| nearest(written, known))
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}
+
+fn not_an_option(name: &str, accepted: &[&str]) -> String {
+    let accepted = if accepted.is_empty() { "none".into() } else { accepted.join(", ") };
+    format!(
+        "This operation has no query option `{name}`, and would answer as if it were not there; nothing was sent. \
+         Its options: {accepted}. Match a property with `filter` where offered (filter=Name eq 'x'), else with `jq`."
+    )
+}
+
+fn check_value(name: &str, value: &str) -> Result<(), String> {
+    let value = value.trim();
+    let expected = match name {
+        "page" if value.parse::<u32>().is_err() => "a whole number, from 0",
+        "limit" if !value.parse::<u32>().is_ok_and(|limit| limit > 0) => "a whole number, from 1",
+        "count" if value.to_ascii_lowercase().parse::<bool>().is_err() => "true or false",
+        _ => return Ok(()),
+    };
+    Err(format!("`{name}` in the query must be {expected}."))
+}
+
+fn value_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(value_text).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::route::tests::route, *};
+
+    fn checked(members: &str, options: Option<&[&str]>) -> Result<Vec<&'static str>, String> {
+        let arguments = Arguments::parse(&format!(r#"{{"method":"GET","path":"/v4/Users",{members}}}"#))?;
+        let call = Call::read(&arguments)?;
+        Ok(check(&call, &route(&call, options), &arguments)?.iter().map(|notice| notice.kind).collect())
+    }
+
+    #[test]
+    fn a_misplaced_or_misspelt_option_gives_the_corrected_call() {
+        for members in [
+            r#""filter":"Id eq 1""#,
+            r#""params":{"$filter":"Id eq 1"}"#,
+            r#""query":"$filter=Id eq 1""#,
+            r#""query":"fliter=Id eq 1""#,
+        ] {
+            for options in [Some(&COMMON[..]), None] {
+                assert!(checked(members, options).unwrap_err().ends_with(r#""query":"filter=Id eq 1"}"#), "{members}");
+            }
+        }
+    }
+
+    #[test]
+    fn nothing_is_ignored_in_silence() {
+        for (members, named) in [
+            (r#""query":"Name=ana""#, "no query option `Name`"),
+            (r#""query":"q=a&Q=b""#, "twice"),
+            (r#""query":"page=2.5""#, "`page`"),
+            (r#""dry_run":true"#, "`dryRun`"),
+        ] {
+            assert!(checked(members, Some(&COMMON)).unwrap_err().contains(named), "{members}");
+        }
+        assert_eq!(checked(r#""query":"FILTER=Id eq 1&limit=""#, Some(&COMMON)), Ok(vec![]));
+        assert_eq!(checked(r#""query":"fields=Id""#, Some(&[])), Ok(vec!["option_not_supported"]));
+        assert_eq!(checked(r#""reason":"audit","query":"newOption=1""#, None), Ok(vec!["arguments_ignored"]));
+    }
+}
