@@ -1,0 +1,90 @@
+//! The MCP methods, answered from what the tool component lists.
+
+use serde_json::{Value, json};
+
+use crate::{
+    door,
+    message::Response,
+    protocol::{
+        self, Era, Error, INTERNAL_ERROR, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND, METHOD_NOT_FOUND, Request,
+        VERSIONS,
+    },
+    toolset::{Listing, TokenRejected, Toolset},
+};
+
+pub fn answer(request: &Request, toolset: &Toolset, bearer: &str) -> Response {
+    if request.method != "tools/call" {
+        return request.respond(look_up(request, toolset));
+    }
+    let refuse = |advice| request.respond(Err(Error::new(INVALID_PARAMS, advice)));
+    let Some(tool) = request.params["name"].as_str().filter(|tool| toolset.offers(tool)) else {
+        return refuse("Unknown tool. tools/list has those that this server offers.");
+    };
+    let arguments = match &request.params["arguments"] {
+        Value::Null => json!({}),
+        arguments @ Value::Object(_) => arguments.clone(),
+        _ => return refuse("arguments must be an object."),
+    };
+    match toolset.call(tool, &arguments, bearer) {
+        Ok(result) => request.respond(Ok(result)),
+        Err(TokenRejected) => door::token_rejected(),
+    }
+}
+
+fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
+    let listing =
+        toolset.listing().ok_or_else(|| Error::new(INTERNAL_ERROR, "The tool component's listing is unreadable."))?;
+    let (has_resources, has_prompts) = (!listing.resources.is_empty(), !listing.prompts.is_empty());
+    let params = &request.params;
+    Ok(match (request.method.as_str(), request.era) {
+        ("initialize", Era::Legacy) => json!({
+            "protocolVersion": protocol::negotiate(&params["protocolVersion"]),
+            "capabilities": capabilities(&listing),
+            "serverInfo": protocol::identity(),
+            "instructions": listing.instructions,
+        }),
+        ("server/discover", Era::Modern) => json!({
+            "supportedVersions": VERSIONS,
+            "capabilities": capabilities(&listing),
+            "instructions": listing.instructions,
+        }),
+        ("ping", Era::Legacy) => json!({}),
+        ("tools/list", _) => json!({"tools": listing.tools}),
+        ("resources/list", _) if has_resources => json!({"resources": listing.resources}),
+        ("resources/templates/list", _) if has_resources => json!({"resourceTemplates": []}),
+        ("resources/read", era) if has_resources => {
+            let uri = &params["uri"];
+            let (_, text) = document(toolset, &listing.resources, "uri", uri).ok_or_else(|| {
+                let code = if era == Era::Modern { INVALID_PARAMS } else { LEGACY_RESOURCE_NOT_FOUND };
+                Error::new(code, "Unknown resource. resources/list has them all.").with_data(json!({"uri": uri}))
+            })?;
+            json!({"contents": [{"uri": uri, "mimeType": "text/markdown", "text": text}]})
+        }
+        ("prompts/list", _) if has_prompts => json!({"prompts": listing.prompts}),
+        ("prompts/get", _) if has_prompts => {
+            let (prompt, text) = document(toolset, &listing.prompts, "name", &params["name"])
+                .ok_or_else(|| Error::new(INVALID_PARAMS, "Unknown prompt. prompts/list has them all."))?;
+            json!({
+                "description": prompt["description"].as_str().unwrap_or_default(),
+                "messages": [{"role": "user", "content": {"type": "text", "text": text}}],
+            })
+        }
+        _ => return Err(Error::new(METHOD_NOT_FOUND, "Method not found.")),
+    })
+}
+
+fn capabilities(listing: &Listing) -> Value {
+    let mut capabilities = json!({"tools": {}});
+    for (name, entries) in [("resources", &listing.resources), ("prompts", &listing.prompts)] {
+        if !entries.is_empty() {
+            capabilities[name] = json!({});
+        }
+    }
+    capabilities
+}
+
+/// The listed entry whose `key` is `wanted`, with its Markdown.
+fn document<'a>(toolset: &Toolset, entries: &'a [Value], key: &str, wanted: &Value) -> Option<(&'a Value, String)> {
+    let entry = entries.iter().find(|entry| entry[key] == *wanted)?;
+    Some((entry, toolset.document(wanted.as_str()?)?))
+}

@@ -1,0 +1,172 @@
+//! The product's tool component under the egress's policy.
+//!
+//! A token goes to the egress for the length of one call. The tool component is given neither it nor an address.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use wasi::clocks::wall_clock;
+
+use crate::{
+    glue::{
+        baked_index, gate, indexer, safeline_tools,
+        tools::{self, Block, Call, Outcome},
+    },
+    settings::Product,
+};
+
+const SAFEGUARD_TIMEOUT_SECONDS: u32 = 60;
+const PACK: &str = "An operator must run `sallyport edge pack` and deploy what it writes";
+
+pub struct Toolset<'a> {
+    product: &'a Product,
+    /// For the tool component, as JSON.
+    settings: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Listing {
+    pub instructions: String,
+    pub tools: Vec<Value>,
+    pub resources: Vec<Value>,
+    pub prompts: Vec<Value>,
+}
+
+/// The appliance answered 401 to the caller's own bearer, before anything else was done.
+pub struct TokenRejected;
+
+impl<'a> Toolset<'a> {
+    pub fn configure(product: &'a Product) -> Result<Self, String> {
+        let settings = match product {
+            Product::Safeguard { guards, thresholds, .. } => {
+                let stance = gate::configure(&gate::Product::Safeguard(guards.clone()))?;
+                let mut settings = Value::Object(thresholds.clone());
+                settings["readOnly"] = stance.read_only.into();
+                settings["credentials"] = stance.credentials.into();
+                settings
+            }
+            Product::SafeLine { instances, tools, .. } => {
+                gate::configure(&gate::Product::Safeline(tools.clone()))?;
+                let names: Vec<_> = (instances.iter())
+                    .map(|instance| json!({"id": instance.id, "display_name": instance.display_name}))
+                    .collect();
+                json!({"instances": names, "tools": tools})
+            }
+        };
+        Ok(Self { product, settings: settings.to_string() })
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        gate::offers(tool)
+    }
+
+    pub fn listing(&self) -> Option<Listing> {
+        let described = match self.product {
+            Product::Safeguard { .. } => tools::describe(&self.settings),
+            Product::SafeLine { .. } => safeline_tools::describe(&self.settings),
+        };
+        let mut listing: Listing = serde_json::from_str(&described).ok()?;
+        listing.tools.retain(|tool| tool["name"].as_str().is_some_and(|name| self.offers(name)));
+        Some(listing)
+    }
+
+    pub fn document(&self, name: &str) -> Option<String> {
+        match self.product {
+            Product::Safeguard { .. } => tools::document(name),
+            Product::SafeLine { .. } => safeline_tools::document(name),
+        }
+    }
+
+    pub fn load_catalog(&self) -> Result<(), String> {
+        let index = baked_index();
+        if index.is_empty() {
+            return Err(format!("this edge server has no API catalog. {PACK}"));
+        }
+        indexer::load(&index).map_err(|cause| format!("{cause}. {PACK}"))
+    }
+
+    /// Returns the MCP result.
+    pub fn call(&self, tool: &str, arguments: &Value, bearer: &str) -> Result<Value, TokenRejected> {
+        let now = wall_clock::now();
+        let call = Call {
+            tool: tool.into(),
+            arguments: arguments.to_string(),
+            settings: self.settings.clone(),
+            now_ms: now.seconds * 1000 + u64::from(now.nanoseconds / 1_000_000),
+        };
+        let outcome = match self.product {
+            Product::Safeguard { address, .. } => {
+                let catalog = self.load_catalog();
+                gate::bind(tool, &address.appliance(bearer, SAFEGUARD_TIMEOUT_SECONDS));
+                let mut outcome = tools::invoke(&call);
+                if let (true, Err(cause)) = (outcome.is_error, catalog) {
+                    outcome.blocks.push(Block::Text(format!("\nNote: {cause}.")));
+                }
+                outcome
+            }
+            Product::SafeLine { instances, .. } => {
+                // With no such instance nothing is bound, and the tool says which ids exist.
+                let id = arguments["instance_id"].as_str().unwrap_or_default().trim();
+                if let Some(instance) = instances.iter().find(|instance| instance.id == id) {
+                    gate::bind(tool, &instance.address.appliance(&instance.token, instance.timeout_seconds));
+                }
+                safeline_tools::invoke(&call)
+            }
+        };
+        let result = render(outcome, gate::reveal);
+        // SafeLine's token is the operator's, so no client could mend a 401 from it.
+        match (gate::release(), self.product) {
+            (true, Product::Safeguard { .. }) => Err(TokenRejected),
+            _ => Ok(result),
+        }
+    }
+}
+
+fn render(outcome: Outcome, reveal: impl Fn(u32, &str) -> Option<String>) -> Value {
+    let holds_secret = outcome.blocks.iter().any(|block| matches!(block, Block::Secret(_)));
+    let content: Option<Vec<Value>> = (outcome.blocks.into_iter())
+        .map(|block| match block {
+            Block::Text(text) => Some(json!({"type": "text", "text": text})),
+            Block::ForAssistant(text) => {
+                Some(json!({"type": "text", "text": text, "annotations": {"audience": ["assistant"]}}))
+            }
+            Block::Secret(secret) => serde_json::from_str(&reveal(secret.handle, &secret.heading)?).ok(),
+        })
+        .collect();
+    let Some(content) = content else {
+        let text = "The tool named a credential that this call did not fetch, so its result was withheld.";
+        return json!({"content": [{"type": "text", "text": text}], "isError": true});
+    };
+    let mut result = json!({"content": content});
+    // Clients that get `structuredContent` show it instead of the blocks.
+    let structured = outcome.structured.filter(|_| !holds_secret).and_then(|text| serde_json::from_str(&text).ok());
+    if let Some(structured @ Value::Object(_)) = structured {
+        result["structuredContent"] = structured;
+    }
+    if outcome.is_error {
+        result["isError"] = true.into();
+    }
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::glue::tools::SecretBlock;
+
+    #[test]
+    fn a_secret_block_needs_a_real_handle_and_displaces_structured_content() {
+        let secret = |handle| Block::Secret(SecretBlock { handle, heading: "Password".into() });
+        for (block, shows_secret, structured, is_error) in [
+            (Block::Text("rows".into()), false, true, false),
+            (secret(0), true, false, false),
+            (secret(1), false, false, true),
+        ] {
+            let outcome = Outcome { blocks: vec![block], structured: Some("{}".into()), is_error: false };
+            let result = render(outcome, |handle, _| (handle == 0).then(|| r#"{"text":"hunter2"}"#.into()));
+            let has = |key: &str| result.get(key).is_some();
+            let got = (result["content"][0]["text"] == "hunter2", has("structuredContent"), has("isError"));
+            assert_eq!(got, (shows_secret, structured, is_error), "{result}");
+        }
+    }
+}
