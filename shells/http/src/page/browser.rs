@@ -110,7 +110,7 @@ mod tests {
 
     fn post(cookie: &str, origin: &str, body: &'static str) -> Request<Bytes> {
         let request = Request::post("/").header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
-        request.header(header::COOKIE, cookie).header(header::ORIGIN, origin).body(body.into()).unwrap()
+        request.header(header::COOKIE, cookie.as_bytes()).header(header::ORIGIN, origin).body(body.into()).unwrap()
     }
 
     #[test]
