@@ -99,13 +99,13 @@ impl Reader<'_> {
     }
 
     fn syntax_error(&self, error: &ScanError) -> anyhow::Error {
-        let line = error.marker().line();
-        match first_indented_with(self.text, |space| space == '\t').filter(|tabbed| *tabbed <= line) {
+        // The parser may blame the line before a tab.
+        match first_indented_with(self.text, |space| space == '\t') {
             Some(tabbed) => anyhow!("{}: YAML does not allow a tab as indentation; use spaces", self.place(tabbed)),
             None => anyhow!(
                 "{}: this is not valid YAML ({}); check the indentation and the space after each colon, \
                  and put a value that holds `: `, `#` or `\\` in single quotes",
-                self.place(line),
+                self.place(error.marker().line()),
                 error.info()
             ),
         }
