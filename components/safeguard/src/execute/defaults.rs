@@ -1,4 +1,6 @@
-//! The limit, fields and order that a list gets when the caller names none. Each comes with its notice.
+//! The limit, fields and order that a list gets when the caller names none.
+
+use chrono::{DateTime, SecondsFormat};
 
 use super::{call::Call, options, route::Route};
 use crate::{Settings, glue::Service, notice::Notice, target::Pairs};
@@ -28,6 +30,14 @@ pub fn fields_and_order(call: &Call, query: &mut Pairs) -> Vec<Notice> {
         notices.push(Notice::new("default_orderby_applied", "Newest first: orderby=-LogTime."));
     }
     notices
+}
+
+/// Pins a live log's end, so that new entries cannot push rows from one page to the next.
+pub fn freeze_end(call: &Call, route: &Route, unix_ms: i64, query: &mut Pairs) {
+    let is_dated = route.takes("endDate").unwrap_or_else(|| call.segment_is(0, "AuditLog"));
+    if let Some(end) = DateTime::from_timestamp_millis(unix_ms).filter(|_| is_dated && lacks(call, "endDate")) {
+        options::set(query, "endDate", end.to_rfc3339_opts(SecondsFormat::AutoSi, true));
+    }
 }
 
 /// For an operation that no catalog knows: anything that does not end in an id.

@@ -16,6 +16,7 @@ use crate::{Settings, notice::Notice};
 /// How many times longer than its CSV a row's JSON is taken to be, at most.
 const CSV_SAVING: usize = 20;
 const NARROW: &str = "Ask for less with `fields` in the query, or pick a part with `jq`.";
+const DO_NOT_REPEAT: &str = "The request was carried out. If it changed anything, read the rest with GET.";
 
 #[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,11 +56,13 @@ pub struct Reply {
     pub meta: Meta,
     /// Present while `data`, if it is a list, is one page as the appliance sent it.
     pub page: Option<Page>,
+    /// The request was no GET, so no advice may lead to sending it again.
+    pub sent_write: bool,
 }
 
 impl Reply {
     pub fn new(data: String, notices: Vec<Notice>) -> Self {
-        Self { data, meta: Meta { notices, ..Meta::default() }, page: None }
+        Self { data, meta: Meta { notices, ..Meta::default() }, page: None, sent_write: false }
     }
 
     pub fn render(&self, format: Format, settings: &Settings) -> Result<String, String> {
@@ -148,8 +151,10 @@ impl Layout<'_> {
             "meta.batch covers every item. Do not send the batch again to see the rest.".into()
         } else if meta.paging.as_ref().is_some_and(|paging| paging.next.is_some()) {
             format!("Send meta.paging.next as `query`: it starts at the first row not shown. {NARROW}")
+        } else if self.reply.sent_write {
+            DO_NOT_REPEAT.into()
         } else {
-            format!("{NARROW} To read on, end the `jq` program with .[{kept}:]")
+            format!("{NARROW} To read on, add the step .[{kept}:] to `jq`.")
         };
         let message = format!("Only {kept} of {total} rows are shown, to keep the reply within its cap.");
         meta.notices.push(Notice::new("body_truncated_records", message).suggest(advice));
@@ -160,8 +165,9 @@ impl Layout<'_> {
 
     /// One value that is too large alone: the first of `total` rows, or a reply that is no list.
     fn shortened(&self, json: &str, total: Option<usize>, meta: &Meta) -> Result<String, String> {
+        let advice = if self.reply.sent_write { DO_NOT_REPEAT } else { NARROW };
         let value: Value = serde_json::from_str(json)
-            .map_err(|_| format!("The request succeeded, but its reply is too large and deep to show. {NARROW}"))?;
+            .map_err(|_| format!("The request succeeded, but its reply is too large and deep to show. {advice}"))?;
         let kind = if total.is_some() { "record_too_large_for_cap" } else { "body_truncated_chars" };
         let total_records = total.unwrap_or(1);
         let truncation = Truncation { applied: true, kind: "record_too_large", returned_records: 1, total_records };
@@ -170,7 +176,7 @@ impl Layout<'_> {
             let mut meta = Meta { truncation: Some(truncation.clone()), ..meta.clone() };
             let places = shrunk.cuts.join(", ");
             let message = format!("This record takes {} bytes, too many to show. Cuts include: {places}.", json.len());
-            meta.notices.push(Notice::new(kind, message).suggest(format!("{NARROW} Never PUT a cut record back.")));
+            meta.notices.push(Notice::new(kind, message).suggest(format!("{advice} Never PUT a cut record back.")));
             text = self.write(&[&shrunk.value.to_string()], total.is_some(), &meta)?;
             if text.len() <= self.cap {
                 break;

@@ -1,0 +1,86 @@
+//! Notices that point to a better tool or a recipe, or that explain an audit query's time window.
+
+use super::{call::Call, options, route::Route};
+use crate::{failure::clip, glue::Method, notice::Notice, target};
+
+const CLOSING_ACTIONS: [&str; 4] = ["Cancel", "CheckIn", "Close", "Acknowledge"];
+const NOT_NARROWING: [&str; 7] = ["startDate", "endDate", "fields", "orderby", "limit", "page", "count"];
+
+pub fn workflow(call: &Call) -> Option<Notice> {
+    call.path.iter().find(|segment| segment.eq_ignore_ascii_case("AccessRequests"))?;
+    let posts_to = |name: &str| call.method == Method::Post && call.last_segment().eq_ignore_ascii_case(name);
+    let recipe = |id: &str| format!(r#"Safeguard_Reference {{"topic":"workflows","id":"{id}"}}"#);
+    let (message, next) = if CLOSING_ACTIONS.into_iter().any(posts_to) {
+        ("One tool ends a request in any state.", "Safeguard_CloseAccessRequest".into())
+    } else if posts_to("AccessRequests") {
+        ("One tool checks the entitlement, submits and waits.", "Safeguard_OpenAccessRequest".into())
+    } else if call.segment_is(0, "AuditLog") {
+        ("A recipe covers auditing access requests.", recipe("access-request-audit"))
+    } else {
+        ("A recipe covers a request from opening to closing.", recipe("session-access-request"))
+    };
+    Some(Notice::new("workflow_recipe_suggested", message).suggest(next))
+}
+
+pub fn count(call: &Call, route: &Route) -> Notice {
+    let window = if is_dated(call, route) { format!(" It covers {}.", window(call)) } else { String::new() };
+    Notice::new("count_only_response", format!("The number of matches is in meta.count.{window}"))
+}
+
+pub fn empty_audit(call: &Call, route: &Route) -> Option<Notice> {
+    if !(call.is_read() && call.segment_is(0, "AuditLog")) {
+        return None;
+    }
+    let mut narrowing = call.query.clone();
+    narrowing.retain(|(name, _)| !NOT_NARROWING.iter().any(|other| other.eq_ignore_ascii_case(name)));
+    let scope = if narrowing.is_empty() { "no filter".into() } else { clip(&target::query_text(&narrowing), 500) };
+    let page = options::number(&call.query, "page").filter(|page| *page > 0);
+    let page = page.map(|page| format!(" on page {page}")).unwrap_or_default();
+    let (window, advice) = if is_dated(call, route) {
+        (format!(" for {}", window(call)), "Before concluding that nothing happened, try an earlier startDate.")
+    } else {
+        (String::new(), "Check the id and any filter.")
+    };
+    Some(Notice::new("empty_audit_result", format!("No entries{page}{window}, with {scope}.")).suggest(advice))
+}
+
+/// A total over one day is easily taken for a total over all time.
+pub fn default_window(call: &Call, route: &Route) -> Option<Notice> {
+    let applies = call.segment_is(0, "AuditLog") && options::get(&call.query, "startDate").is_none();
+    (applies && is_dated(call, route)).then(|| {
+        Notice::new("auto_window_applied", format!("These rows cover {}.", window(call)))
+            .suggest("Pass startDate for a longer time.")
+    })
+}
+
+fn is_dated(call: &Call, route: &Route) -> bool {
+    call.segment_is(0, "AuditLog") && route.takes("startDate").unwrap_or(true)
+}
+
+fn window(call: &Call) -> String {
+    let end = clip(options::get(&call.query, "endDate").unwrap_or("now"), 40);
+    match options::get(&call.query, "startDate") {
+        Some(start) => format!("the window from {} to {end}", clip(start, 40)),
+        None => format!("the default one-day window (the 24 hours up to {end})"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::route::tests::route, *};
+
+    #[test]
+    fn an_empty_audit_list_states_its_window_and_filter() {
+        let call = Call::of("GET", "/v4/AuditLog/Logins?filter=UserId eq 7&fields=LogId");
+        let message = empty_audit(&call, &route(&call, None)).unwrap().message;
+        assert!(message.contains("one-day window") && message.ends_with("with filter=UserId eq 7."), "{message}");
+    }
+
+    #[test]
+    fn the_recipes_that_are_suggested_exist() {
+        for path in ["/v4/AccessRequests", "/v4/AuditLog/AccessRequests/Requests"] {
+            let next = workflow(&Call::of("GET", path)).unwrap().suggestion.unwrap();
+            assert!(crate::library::document(next.rsplit('"').nth(1).unwrap()).is_some(), "{next}");
+        }
+    }
+}
