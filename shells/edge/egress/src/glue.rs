@@ -1,6 +1,6 @@
 //! The WIT exports, over the policy and the one call that this instance serves.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use sallyport_policy::{Method, Policy, Request, Service};
 
@@ -20,10 +20,13 @@ mod bindings {
     pub struct Egress;
 }
 
+const MAX_TOOL_IMPORT_CALLS: u32 = 20_000;
+
 thread_local! {
     /// Until it is configured, a policy that offers no tool and admits no request.
     static POLICY: RefCell<Policy> = const { RefCell::new(Policy::SafeLine(Vec::new())) };
     static CALL: RefCell<Option<Call>> = const { RefCell::new(None) };
+    static TOOL_IMPORT_CALLS: Cell<u32> = const { Cell::new(0) };
 }
 
 impl gate::Guest for Egress {
@@ -52,6 +55,7 @@ impl gate::Guest for Egress {
 
 impl http::Guest for Egress {
     fn send(request: http::Request) -> Result<http::Response, http::Failure> {
+        count_call();
         CALL.with_borrow_mut(|call| {
             let unbound =
                 || http::Failure::Refused("This call names no configured appliance; nothing was sent.".into());
@@ -62,6 +66,7 @@ impl http::Guest for Egress {
     }
 
     fn rehearse(request: http::Request) -> http::Rehearsal {
+        count_call();
         POLICY.with_borrow(|policy| {
             let (decision, body) = policy.rehearse(unjudged(request));
             let verdict = match guards::unattended(policy, decision) {
@@ -74,6 +79,7 @@ impl http::Guest for Egress {
     }
 
     fn signed_in() -> Option<http::SignIn> {
+        count_call();
         let is_safeguard = POLICY.with_borrow(|policy| matches!(policy, Policy::Safeguard(_)));
         CALL.with_borrow(|call| call.as_ref().filter(|_| is_safeguard)?.sign_in())
     }
@@ -81,6 +87,7 @@ impl http::Guest for Egress {
 
 impl log::Guest for Egress {
     fn write(level: log::Level, message: String) {
+        count_call();
         match level {
             log::Level::Debug => {}
             log::Level::Info => crate::log::write("info", &message),
@@ -90,7 +97,15 @@ impl log::Guest for Egress {
     }
 
     /// A reply at the edge is one JSON document, so there is no stream to report on.
-    fn progress(_message: String) {}
+    fn progress(_message: String) {
+        count_call();
+    }
+}
+
+/// Time spent here costs a tool none of its steps, so a loop over these imports needs its own end.
+fn count_call() {
+    let earlier = TOOL_IMPORT_CALLS.replace(TOOL_IMPORT_CALLS.get() + 1);
+    assert!(earlier < MAX_TOOL_IMPORT_CALLS, "a tool called its imports without end");
 }
 
 fn unjudged(request: http::Request) -> Request {
