@@ -4,6 +4,7 @@
 //! instance whose only way out is that call's gate.
 
 mod ask;
+mod call;
 mod caller;
 mod catalog;
 mod gate;
@@ -18,10 +19,12 @@ mod sign_in;
 mod upstream;
 
 pub use caller::Caller;
+pub use catalog::{CatalogError, fetch_index};
 pub use link::Link;
+pub use mcp::Handler;
 pub use observe::{Audit, Console, LogSettings, render_metrics, scrub, start_logging, verify_audit};
 pub use safeguard::{Identity, SafeguardSettings};
-pub use sandbox::Limits;
+pub use sandbox::{Limits, Precompiled};
 pub use seal::{Seal, UsedOnce, random_text};
 pub use server::{SafeLineInstance, Server, ServerSettings};
 pub use sign_in::{DevicePrompt, Password, Rsts, SignInError, Token, pkce_challenge};

@@ -311,6 +311,11 @@ impl Admitted {
         &self.screen
     }
 
+    /// Whether the table of routes has it.
+    pub fn is_known_route(&self) -> bool {
+        self.screen.template.is_some()
+    }
+
     /// Whether this request revokes the token that it carries.
     pub fn signs_out(&self) -> bool {
         self.screen.template == Some("/v4/Token/Logout")

@@ -12,6 +12,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::{SecondsFormat, Utc};
+use sallyport_policy::Request;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -35,6 +36,13 @@ pub(crate) struct Entry {
     pub method: &'static str,
     pub route: String,
     pub instance: Option<String>,
+}
+
+impl Entry {
+    pub(crate) fn of(caller: String, tool: &str, request: &Request) -> Self {
+        let route = format!("{}/{}", request.service.root(), request.path.join("/"));
+        Self { caller, tool: tool.to_owned(), method: request.method.as_str(), route, instance: None }
+    }
 }
 
 impl Audit {

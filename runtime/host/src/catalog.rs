@@ -1,0 +1,133 @@
+//! Fetches the appliance's OpenAPI files until all three are in the index. What has loaded is served meanwhile.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use futures_util::future::join_all;
+
+use crate::{
+    Rsts, Token, WireError, lock,
+    sandbox::{Index, types::Service},
+    upstream::Outgoing,
+};
+
+const SERVICES: [(Service, &str); 3] = [(Service::Core, "core"), (Service::Appliance, "appliance"), (Service::Notification, "notification")];
+const MAX_SPEC_BYTES: usize = 64 << 20;
+const QUICK_RETRIES: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(200)];
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum CatalogError {
+    #[error(transparent)]
+    Wire(#[from] WireError),
+    #[error("the appliance serves its OpenAPI files only after sign-in")]
+    NeedsToken,
+    #[error("the appliance answered HTTP {0} for an OpenAPI file")]
+    Status(u16),
+    #[error("an OpenAPI file could not be read")]
+    Unreadable,
+}
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    index: Mutex<Option<Arc<Index>>>,
+    failure: Mutex<Option<CatalogError>>,
+    fetched: tokio::sync::Mutex<Fetched>,
+}
+
+#[derive(Default)]
+struct Fetched {
+    /// Kept only while another is missing.
+    specs: Vec<(Service, Vec<u8>)>,
+    is_complete: bool,
+}
+
+impl Catalog {
+    /// Some once Core's file, which holds most operations, is in it.
+    pub(crate) fn index(&self) -> Option<Arc<Index>> {
+        lock(&self.index).clone()
+    }
+
+    /// Why the last load fell short.
+    pub(crate) fn failure(&self) -> Option<CatalogError> {
+        lock(&self.failure).clone()
+    }
+
+    /// Loads what is missing. One load runs at a time.
+    pub(crate) async fn load(&self, rsts: &Rsts, token: Option<&Token>) -> Result<(), CatalogError> {
+        let mut fetched = self.fetched.lock().await;
+        let mut outcome = self.round(&mut fetched, rsts, token).await;
+        for pause in QUICK_RETRIES {
+            if matches!(outcome, Err(CatalogError::Status(500..) | CatalogError::Unreadable | CatalogError::Wire(WireError::Broken))) {
+                tokio::time::sleep(pause).await;
+                outcome = self.round(&mut fetched, rsts, token).await;
+            }
+        }
+        *lock(&self.failure) = outcome.clone().err();
+        outcome
+    }
+
+    async fn round(&self, fetched: &mut Fetched, rsts: &Rsts, token: Option<&Token>) -> Result<(), CatalogError> {
+        if fetched.is_complete {
+            return Ok(());
+        }
+        let had = fetched.specs.len();
+        let missing = SERVICES.into_iter().filter(|(service, _)| fetched.specs.iter().all(|(have, _)| have != service));
+        let mut failure = None;
+        for spec in join_all(missing.map(|(service, name)| fetch(rsts, token, service, name)).collect::<Vec<_>>()).await {
+            match spec {
+                Ok(spec) => fetched.specs.push(spec),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        if fetched.specs.len() > had {
+            let specs = std::mem::take(&mut fetched.specs);
+            let (specs, index) = tokio::task::spawn_blocking(|| build(specs)).await.unwrap_or_default();
+            if index.is_some() {
+                *lock(&self.index) = index;
+            }
+            fetched.is_complete = specs.len() == SERVICES.len();
+            fetched.specs = if fetched.is_complete { Vec::new() } else { specs };
+        }
+        if fetched.is_complete { Ok(()) } else { Err(failure.unwrap_or(CatalogError::Unreadable)) }
+    }
+}
+
+/// The appliance's index as the edge component takes it, and how many operations it holds.
+pub async fn fetch_index(rsts: &Rsts, token: Option<&Token>) -> Result<(Vec<u8>, u32), CatalogError> {
+    let catalog = Catalog::default();
+    catalog.load(rsts, token).await?;
+    let index = catalog.index().ok_or(CatalogError::Unreadable)?;
+    Ok((index.bytes().to_vec(), index.operations()))
+}
+
+async fn fetch(rsts: &Rsts, token: Option<&Token>, service: Service, name: &str) -> Result<(Service, Vec<u8>), CatalogError> {
+    let target = &format!("/service/{name}/swagger/v4/swagger.json");
+    let reply = rsts.exchange(Outgoing { method: "GET", target, token, max_reply_bytes: Some(MAX_SPEC_BYTES), ..Outgoing::default() }).await?;
+    match reply.status {
+        200 => Ok((service, reply.body)),
+        401 | 403 => Err(CatalogError::NeedsToken),
+        status => Err(CatalogError::Status(status)),
+    }
+}
+
+/// Returns the files that could be read, and their index if Core's is among them.
+fn build(mut specs: Vec<(Service, Vec<u8>)>) -> (Vec<(Service, Vec<u8>)>, Option<Arc<Index>>) {
+    specs.sort_by_key(|(service, _)| *service as u8);
+    let built = Index::compile(&specs).and_then(|compiled| {
+        if let Some(first) = compiled.skipped.first() {
+            tracing::warn!(count = compiled.skipped.len(), first, "parts of the OpenAPI files could not be read");
+        }
+        specs.retain(|(service, _)| !compiled.unreadable.contains(service));
+        let has_core = specs.iter().any(|(service, _)| *service == Service::Core);
+        has_core.then(|| Index::load(compiled.index).map(Arc::new)).transpose()
+    });
+    match built {
+        Ok(index) => (specs, index),
+        Err(stopped) => {
+            tracing::error!("the index was not built: {stopped}");
+            Default::default()
+        }
+    }
+}

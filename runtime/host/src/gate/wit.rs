@@ -1,0 +1,78 @@
+//! Between the WIT's words for requests and replies and the policy's.
+
+use std::sync::Arc;
+
+use sallyport_policy::{Admitted, Body, Decision, Method, Refusal, Request, Secret, Service, location_segments};
+
+use crate::{
+    Origin, Token,
+    sandbox::{
+        http::{self, Failure, Verdict},
+        types,
+    },
+    upstream::Reply,
+};
+
+/// Screening more than this would hold up the other calls on the same thread.
+const SCREEN_IN_PLACE_BYTES: usize = 512 << 10;
+const MAX_HEADER_BYTES: usize = 64;
+
+pub(super) fn request(request: http::Request) -> Request {
+    let service = match request.service {
+        types::Service::Core => Service::Core,
+        types::Service::Appliance => Service::Appliance,
+        types::Service::Notification => Service::Notification,
+        types::Service::Safeline => Service::SafeLine,
+    };
+    let method = match request.method {
+        types::Method::Get => Method::Get,
+        types::Method::Post => Method::Post,
+        types::Method::Put => Method::Put,
+        types::Method::Patch => Method::Patch,
+        types::Method::Delete => Method::Delete,
+    };
+    Request { service, method, path: request.path, query: request.query, body: request.body }
+}
+
+pub(super) fn verdict(decision: Result<Decision, Refusal>) -> Verdict {
+    match decision {
+        Ok(Decision::Send(_)) => Verdict::Allowed,
+        Ok(Decision::Confirm(_)) => Verdict::NeedsConfirmation,
+        Ok(Decision::Link(_)) | Err(Refusal::SecretRoute) => Verdict::SecretRoute,
+        Err(refusal) => Verdict::Refused(refusal.explain()),
+    }
+}
+
+/// Screens a reply. A credential comes back beside it, and `handle` stands for it inside.
+pub(super) async fn response(
+    admitted: Admitted,
+    mut reply: Reply,
+    origin: &Origin,
+    token: Option<Arc<Token>>,
+    handle: usize,
+) -> Result<(http::Response, Option<Secret>), Failure> {
+    let short = |name| reply.header(name).filter(|value| value.len() <= MAX_HEADER_BYTES).map(str::to_owned);
+    let (status, retry_after, date) = (reply.status, short("retry-after"), short("date"));
+    let location = reply.header("location").and_then(|location| location_segments(location, origin.base()));
+    let is_large = reply.body.len() > SCREEN_IN_PLACE_BYTES;
+    let mut screen = move || {
+        let body = std::mem::take(&mut reply.body);
+        admitted.screen().reply(status, reply.header("content-type").unwrap_or_default(), body, token.as_deref().map_or("", Token::expose))
+    };
+    let screened = match is_large {
+        true => tokio::task::spawn_blocking(screen).await.map_err(|_| Failure::OutcomeUnknown("The reply could not be screened.".into()))?,
+        false => screen(),
+    };
+    let mut secret = None;
+    let body = match screened.body {
+        Body::Empty => http::Body::Empty,
+        Body::Json(json) => http::Body::Json(json),
+        Body::Text(text) => http::Body::Text(text),
+        Body::Withheld(what) => http::Body::Withheld(what),
+        Body::Secret(found) => {
+            secret = Some(found);
+            http::Body::Secret(handle as u32)
+        }
+    };
+    Ok((http::Response { status, body, masked: screened.masked, location, retry_after, date }, secret))
+}

@@ -1,0 +1,98 @@
+//! The catalog component: a throwaway instance builds the index, and a long-lived one serves it.
+//!
+//! It imports nothing, and no caller's data stays in it, so sharing it between calls is safe.
+
+use std::{
+    sync::{LazyLock, Mutex},
+    time::Duration,
+};
+
+use wasmtime::{
+    Store,
+    component::{Component, ComponentNamedList, ComponentType, Instance, Lift, Linker, Lower},
+};
+
+use super::{
+    Stopped,
+    bindings::export,
+    budget::{Budget, Ticking, blocking_store},
+    code::{self, ENGINE},
+    engine_config::MEMORY_RESERVATION,
+    types::Service,
+};
+use crate::lock;
+
+const BUILD_TIME: Duration = Duration::from_secs(30);
+const LOOKUP_TIME: Duration = Duration::from_secs(1);
+
+#[derive(ComponentType, Lift)]
+#[component(record)]
+pub(crate) struct Compiled {
+    pub index: Vec<u8>,
+    pub skipped: Vec<String>,
+    pub unreadable: Vec<Service>,
+}
+
+struct Running {
+    store: Store<Budget>,
+    instance: Instance,
+}
+
+impl Running {
+    fn new() -> wasmtime::Result<Self> {
+        static COMPONENT: LazyLock<wasmtime::Result<Component>> = LazyLock::new(|| code::CATALOG.load());
+        let component = COMPONENT.as_ref().map_err(|error| wasmtime::format_err!("{error}"))?;
+        let mut store = blocking_store(Budget::new(MEMORY_RESERVATION, BUILD_TIME));
+        let instance = Linker::new(&ENGINE).instantiate(&mut store, component)?;
+        Ok(Self { store, instance })
+    }
+
+    fn serving(index: &[u8]) -> wasmtime::Result<Self> {
+        let mut running = Self::new()?;
+        running.call::<_, Result<(), String>>("indexer", "load", (index,))?.map_err(wasmtime::Error::msg)?;
+        Ok(running)
+    }
+
+    fn call<P: ComponentNamedList + Lower, R: Lift>(&mut self, interface: &str, name: &str, parameters: P) -> wasmtime::Result<R> {
+        let function = export::<_, P, (R,)>(&mut self.store, &self.instance, interface, name)?;
+        Ok(function.call(&mut self.store, parameters)?.0)
+    }
+}
+
+pub(crate) struct Index {
+    /// Kept because a trap poisons the instance.
+    bytes: Vec<u8>,
+    running: Mutex<Option<Running>>,
+}
+
+impl Index {
+    /// Blocks while it works.
+    pub(crate) fn compile(specs: &[(Service, Vec<u8>)]) -> Result<Compiled, Stopped> {
+        let _ticking = Ticking::start();
+        Ok(Running::new()?.call("indexer", "compile", (specs,))?)
+    }
+
+    /// Blocks while it works.
+    pub(crate) fn load(bytes: Vec<u8>) -> Result<Self, Stopped> {
+        let _ticking = Ticking::start();
+        Ok(Self { running: Mutex::new(Some(Running::serving(&bytes)?)), bytes })
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn operations(&self) -> u32 {
+        self.ask::<_, Result<u32, String>>("status", ()).and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// Calls a function of the `catalog` interface. None if that trapped.
+    pub(super) fn ask<P: ComponentNamedList + Lower, R: Lift>(&self, name: &str, parameters: P) -> Option<R> {
+        let mut slot = lock(&self.running);
+        let mut running = slot.take().map_or_else(|| Running::serving(&self.bytes), Ok).map_err(Stopped::from).ok()?;
+        running.store.data_mut().refill(LOOKUP_TIME);
+        let answer = running.call("catalog", name, parameters).map_err(Stopped::from).ok()?;
+        *slot = Some(running);
+        Some(answer)
+    }
+}
