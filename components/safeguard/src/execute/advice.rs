@@ -67,7 +67,8 @@ fn window(call: &Call) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::route::tests::route, *};
+    use super::*;
+    use crate::execute::route::tests::route;
 
     #[test]
     fn an_empty_audit_list_states_its_window_and_filter() {

@@ -53,7 +53,8 @@ fn lacks(call: &Call, option: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::route::tests::route, *};
+    use super::*;
+    use crate::execute::route::tests::route;
 
     #[test]
     fn defaults_fill_only_what_a_list_lacks() {

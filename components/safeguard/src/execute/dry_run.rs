@@ -38,6 +38,9 @@ pub fn rehearse(call: &Call, route: &Route, problems: &[Problem], exchange: &mut
     let problems: Vec<_> = problems.iter().map(|problem| problem.text.as_str()).collect();
     let mut data = json!({ "dryRun": true, "verdict": verdict, "reason": reason, "problems": problems });
     let mut notices = vec![Notice::new("dry_run", "This request was not sent, and nothing was changed.")];
+    if call.jq.is_some() {
+        notices.push(Notice::new("jq_not_run", "The `jq` program is valid, but a dry run has no reply to run it on."));
+    }
     if route.operation.is_none() {
         notices
             .push(Notice::new("schema_not_checked", "The catalog lacks this operation, so its body was not checked."));

@@ -203,8 +203,8 @@ impl Layout<'_> {
 mod tests {
     use serde_json::json;
 
-    use super::{super::options, *};
-    use crate::target::parse_query;
+    use super::*;
+    use crate::{execute::options, target::parse_query};
 
     /// The ids and the `meta` of one reply from a list of 500 rows of uneven size.
     fn fetch(query: &str, format: Format) -> (Vec<usize>, Value) {

@@ -111,7 +111,7 @@ fn fetch(
         received.data
     } else {
         meta.notices.extend(body::ignored_names(problems));
-        task::follow(received, route.service, call.wait_seconds, exchange, &mut meta)?
+        task::follow(received, call.wait_seconds, exchange, &mut meta)?
     };
     if !call.is_read() && call.last_segment().to_ascii_lowercase().starts_with("batch") {
         meta.batch = Batch::of(&data, context.settings.max_response_chars / SUMMARY_SHARE);
@@ -146,7 +146,7 @@ fn edit(
         if !received.accepted_only {
             meta.notices.extend(patch::drop_ignored(&mut changes, &received.data));
         }
-        task::follow(received, route.service, call.wait_seconds, exchange, &mut meta)?
+        task::follow(received, call.wait_seconds, exchange, &mut meta)?
     };
     patch::report(&changes, context.settings.max_response_chars / SUMMARY_SHARE, &mut meta);
     Ok(Reply { data, meta, page: None, sent_write: true })

@@ -165,7 +165,8 @@ fn value_text(value: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::route::tests::route, *};
+    use super::*;
+    use crate::execute::route::tests::route;
 
     fn checked(members: &str, options: Option<&[&str]>) -> Result<Vec<&'static str>, String> {
         let arguments = Arguments::parse(&format!(r#"{{"method":"GET","path":"/v4/Users",{members}}}"#))?;

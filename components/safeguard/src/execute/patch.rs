@@ -57,7 +57,7 @@ pub fn prepare(call: &Call, route: &Route, problems: &[Problem], exchange: &mut 
     let after = merged(&before, &patch)?;
     let put =
         http::Request { method: Method::Put, body: Some(after.to_string()), ..route.request(call, call.query.clone()) };
-    let shown = http::rehearse(&put).body.and_then(|body| serde_json::from_str(&body).ok()).unwrap_or_default();
+    let shown: Value = http::rehearse(&put).body.and_then(|body| serde_json::from_str(&body).ok()).unwrap_or_default();
     Ok(Edit { changes: merge::changes(&before, &after, &shown), put, before })
 }
 

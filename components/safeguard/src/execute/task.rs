@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use super::{
     envelope::Meta,
     exchange::{Exchange, Received},
+    route,
 };
 use crate::{
     failure::{self, clip},
-    glue::{Method, Service, http, log},
+    glue::{Method, http, log},
     notice::Notice,
     target,
 };
@@ -31,7 +32,6 @@ struct Task(Value);
 /// Waits for the task in `received`, if it holds one, and returns the latest data.
 pub fn follow(
     received: Received,
-    service: Service,
     wait_seconds: u32,
     exchange: &mut Exchange,
     meta: &mut Meta,
@@ -42,10 +42,11 @@ pub fn follow(
         return Ok(data);
     };
     let wait_ms = wait_seconds * 1000;
-    let (mut waited_ms, mut pause_ms) = (0, FIRST_PAUSE_MS);
+    let (mut waited_ms, mut pause_ms) = (0_u32, FIRST_PAUSE_MS);
     while let Some(path) = location.clone().filter(|_| task.phase() == Phase::Running && waited_ms < wait_ms) {
         log::progress(&task.headline());
         let delay_ms = pause_ms.min(wait_ms - waited_ms);
+        let service = route::service_of(&path);
         let poll = http::Request { service, method: Method::Get, path, query: Vec::new(), body: None, delay_ms };
         let latest = match exchange.send(&poll) {
             Ok(latest) => latest,
