@@ -166,7 +166,7 @@ mod tests {
     fn a_text_gives_its_headings_until_a_search_picks_sections() {
         for (search, has, lacks) in [
             (None, "## Counting", "meta.count"),
-            (Some("no-such-word"), "## Counting", "meta.count"),
+            (Some("zebra"), "## Counting", "meta.count"),
             (Some("counting"), "meta.count", "## Filter operators"),
             (Some("icontains, iew"), "## Filter operators", "## Counting"),
             (Some("*"), "meta.count", "Pass a heading"),
