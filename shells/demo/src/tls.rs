@@ -34,7 +34,7 @@ impl Identity {
         // Python's strict verification insists on it.
         leaf.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
-        let leaf = leaf.signed_by(&key, &*authority)?;
+        let leaf = leaf.signed_by(&key, &authority)?;
 
         let config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
             .with_safe_default_protocol_versions()?

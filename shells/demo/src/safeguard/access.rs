@@ -157,6 +157,8 @@ fn create(store: &mut Store, request: &Request, body: Value) -> Outcome<Value> {
         && store
             .by_id("AccessPolicies", &policy["Id"])
             .is_some_and(|full| full["ApproverProperties"]["RequireApproval"] == true);
+    let has_totp =
+        store.by_id("AssetAccounts", &account["Id"]).is_some_and(|full| full["HasTotpAuthenticator"] == true);
     let start = time::of(&body["RequestedFor"]).unwrap_or_else(Utc::now);
     let mut row = json!({
         "Id": format!("{}-{}-{}-{}", account["Id"], asset["Id"], request.user["Id"], random_hex(11)),
@@ -166,7 +168,7 @@ fn create(store: &mut Store, request: &Request, body: Value) -> Outcome<Value> {
         "AccountDomainName": account["DomainName"],
         "AccountAssetId": account["AssetId"],
         "AccountAssetName": account["AssetName"],
-        "AccountHasTotpAuthenticator": store.by_id("AssetAccounts", &account["Id"]).is_some_and(|full| full["HasTotpAuthenticator"] == true),
+        "AccountHasTotpAuthenticator": has_totp,
         "AssetId": asset["Id"],
         "AssetName": asset["Name"],
         "AssetNetworkAddress": asset["NetworkAddress"],

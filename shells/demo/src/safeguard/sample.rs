@@ -75,7 +75,7 @@ fn fill<'a>(shape: Shape<'a>, owner: &str, property: &str, open: &mut Vec<&'a st
 fn string(owner: &str, property: &str) -> String {
     let is_secret = match (owner, property) {
         ("ObjectChangeLog", "OldValue" | "NewValue") => return json!({"Id": 1, "Password": CANARY}).to_string(),
-        ("PropertyChange", "DisplayName" | "Name") => return "Password".to_owned(),
+        ("PropertyChange", "DisplayName") => return "Password".to_owned(),
         ("PropertyChange", "OldValue" | "NewValue") | ("TotpValue", "Code") | ("Entry", "Event") => true,
         (_, "Value") => owner.ends_with("CustomScriptParameter"),
         (_, "Base64CertificateData") => owner != "ServerCertificateLog",

@@ -21,6 +21,7 @@ const ROLES: [&str; 10] = [
 /// Every call looks its user up, which must stay cheap when `Users` holds 100,000 rows.
 const SEARCHED_USERS: usize = 1_000;
 
+/// Seeded rows without `AdminRoles` are list filler, and do not take a caller's place.
 fn find<'a>(store: &'a Store, name: &str) -> Option<&'a Value> {
     let mut users = store.rows("Users").iter().take(SEARCHED_USERS).chain(&store.first_users);
     users.find(|user| {
