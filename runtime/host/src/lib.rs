@@ -22,7 +22,7 @@ pub use caller::Caller;
 pub use catalog::{CatalogError, fetch_index};
 pub use link::Link;
 pub use mcp::Handler;
-pub use observe::{Audit, Console, LogSettings, render_metrics, scrub, start_logging, verify_audit};
+pub use observe::{Audit, Console, LogSettings, count_refusal, render_metrics, scrub, start_logging, verify_audit};
 pub use safeguard::{Identity, SafeguardSettings};
 pub use sandbox::{Limits, Precompiled};
 pub use seal::{Seal, UsedOnce, random_text};

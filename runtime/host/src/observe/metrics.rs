@@ -45,7 +45,8 @@ pub(crate) fn call(tool: &str, outcome: &'static str, took: Duration) {
     METRICS.latency.get_or_create(&[("tool", tool.into())]).observe(took.as_secs_f64());
 }
 
-pub(crate) fn refusal(rule: &'static str) {
+/// Counts something that was turned away.
+pub fn refusal(rule: &'static str) {
     METRICS.refusals.get_or_create(&[("rule", rule.into())]).inc();
 }
 

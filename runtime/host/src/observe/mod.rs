@@ -8,6 +8,6 @@ mod scrub;
 pub(crate) use audit::Entry;
 pub use audit::{Audit, verify_audit};
 pub use logging::{Console, LogSettings, start_logging};
-pub use metrics::render_metrics;
+pub use metrics::{refusal as count_refusal, render_metrics};
 pub(crate) use scrub::Held;
 pub use scrub::scrub;

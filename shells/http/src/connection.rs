@@ -1,0 +1,100 @@
+//! One client connection. It always has a deadline, so a slow or silent client cannot keep it.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use http::{Request, header};
+use http_body_util::{BodyExt, Limited};
+use hyper::{
+    body::{Body, Incoming},
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::TokioIo;
+use tokio::{
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
+    sync::watch,
+    time::{Instant, sleep_until, timeout},
+};
+use tokio_util::{io::InspectReader, sync::CancellationToken};
+
+use crate::reply::{Response, holding, with_header};
+
+pub(crate) const HEADER_TIME: Duration = Duration::from_secs(10);
+/// Over the minute for which proxies keep a connection, so that they close first.
+const IDLE_TIME: Duration = Duration::from_secs(75);
+/// More than a body and a call may take together.
+const BUSY_TIME: Duration = Duration::from_secs(400);
+const LINGER_TIME: Duration = Duration::from_secs(2);
+const MAX_HEAD_BYTES: usize = 64 << 10;
+const MAX_DISCARDED_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy)]
+struct Phase {
+    ends: Instant,
+    is_idle: bool,
+}
+
+impl Phase {
+    fn lasting(time: Duration) -> Self {
+        Self { ends: Instant::now() + time, is_idle: time == IDLE_TIME }
+    }
+}
+
+struct Busy(Arc<watch::Sender<Phase>>);
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.send_replace(Phase::lasting(IDLE_TIME));
+    }
+}
+
+/// `answer` hands the body back, read or not.
+pub(crate) async fn serve<F: Future<Output = (Response, Incoming)>>(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    stop: &CancellationToken,
+    answer: impl Fn(Request<Incoming>) -> F,
+) {
+    let (phase, mut phases) = watch::channel(Phase::lasting(HEADER_TIME));
+    let phase = Arc::new(phase);
+    let watched = InspectReader::new(&mut stream, |_| {
+        if phase.borrow().is_idle {
+            phase.send_replace(Phase::lasting(HEADER_TIME));
+        }
+    });
+    let service = service_fn(|request| {
+        phase.send_replace(Phase::lasting(BUSY_TIME));
+        let (busy, answering) = (Busy(phase.clone()), answer(request));
+        async move {
+            let (response, body) = answering.await;
+            Ok::<_, Infallible>(holding(settle(response, body).await, busy))
+        }
+    });
+    let mut connection = Box::pin(http1::Builder::new().max_buf_size(MAX_HEAD_BYTES).serve_connection(TokioIo::new(watched), service));
+    let mut is_draining = false;
+    loop {
+        let ends = phases.borrow_and_update().ends;
+        tokio::select! {
+            biased;
+            _ = connection.as_mut() => break,
+            _ = phases.changed() => {}
+            () = sleep_until(ends) => return,
+            () = stop.cancelled(), if !is_draining => {
+                is_draining = true;
+                connection.as_mut().graceful_shutdown();
+            }
+        }
+    }
+    drop(connection);
+    if !is_draining {
+        // Closing on unread bytes resets the connection, and the client would never see its refusal.
+        let _ = stream.shutdown().await;
+        let _ = timeout(LINGER_TIME, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+    }
+}
+
+/// A refusal leaves the body unread. A small one is discarded, so that the connection can be used again.
+async fn settle(response: Response, body: Incoming) -> Response {
+    let is_small = body.size_hint().lower() <= MAX_DISCARDED_BYTES as u64;
+    let discarded = is_small && matches!(timeout(LINGER_TIME, Limited::new(body, MAX_DISCARDED_BYTES).collect()).await, Ok(Ok(_)));
+    if discarded { response } else { with_header(response, header::CONNECTION, "close") }
+}
