@@ -66,6 +66,8 @@ function transpile(component, stage) {
   const jco = join(here, "../node_modules/.bin/jco");
   if (!fs.existsSync(jco)) throw new Error("jco is missing; run `npm install --prefix shells/edge`");
   execFileSync(jco, ["transpile", component, "--out-dir", stage, ...JCO_OPTIONS], { stdio: "inherit" });
+  // With `--instantiation`, jco writes declarations even when told not to.
+  for (const name of ["edge.d.ts", "interfaces"]) fs.rmSync(join(stage, name), { recursive: true, force: true });
 
   const supplied = wasi({});
   for (const [, name = ""] of fs.readFileSync(join(stage, "edge.js"), "utf8").matchAll(/imports\['([^']+)'\]/g)) {

@@ -181,7 +181,7 @@ fn classify(code: &ErrorCode) -> Fault {
             Fault::NotSent("the platform forbids requests to the appliance; an operator must allow its address there")
         }
         ErrorCode::TlsCertificateError => Fault::NotSent(UNTRUSTED),
-        // Node has only prose for this.
+        // Node and workerd have only prose for this.
         ErrorCode::InternalError(Some(text)) if text.contains("certificate") => Fault::NotSent(UNTRUSTED),
         ErrorCode::TlsProtocolError | ErrorCode::TlsAlertReceived(_) => {
             Fault::Unanswered("TLS failed; an operator should check that the platform trusts the appliance's CA")

@@ -11,7 +11,9 @@ static LINES: AtomicU32 = AtomicU32::new(0);
 pub fn write(level: &str, message: &str) {
     if LINES.load(Ordering::Relaxed) < MAX_LINES {
         LINES.fetch_add(1, Ordering::Relaxed);
-        eprintln!("sallyport {level}: {}", scrub(message));
+        // In one write, so that lines of concurrent requests do not mix.
+        let line = format!("sallyport {level}: {}\n", scrub(message));
+        eprint!("{line}");
     }
 }
 

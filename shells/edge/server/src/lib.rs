@@ -51,6 +51,8 @@ fn serve(head: &Head, read_body: impl FnOnce() -> Result<Vec<u8>, Response>) -> 
 
 /// The cause goes to the log alone, since the caller has not been checked.
 fn out_of_service(cause: String) -> Response {
-    eprintln!("sallyport error: not serving: {cause}.");
+    // In one write, since `jco serve` drops what follows the first when it retires a worker.
+    let line = format!("sallyport error: not serving: {cause}.\n");
+    eprint!("{line}");
     Response::text(503, "This server is not set up correctly. The platform's log says what to change.")
 }

@@ -10,18 +10,14 @@ import { InputStream, IoError, OutputStream, Pollable } from "./io.js";
 export function wasi(bindings) {
   const log = lineLogger();
   const noTerminal = () => undefined;
-  return {
+  const interfaces = {
     "wasi:cli/environment": { getEnvironment: () => variables(bindings) },
-    "wasi:cli/exit": {
-      exit() {
-        throw new Error("the component exited");
-      },
-    },
+    "wasi:cli/exit": {},
     "wasi:cli/stdin": { getStdin: () => new InputStream(null) },
     "wasi:cli/stdout": { getStdout: () => new OutputStream(log) },
     "wasi:cli/stderr": { getStderr: () => new OutputStream(log) },
-    "wasi:cli/terminal-input": { TerminalInput: class {} },
-    "wasi:cli/terminal-output": { TerminalOutput: class {} },
+    "wasi:cli/terminal-input": {},
+    "wasi:cli/terminal-output": {},
     "wasi:cli/terminal-stdin": { getTerminalStdin: noTerminal },
     "wasi:cli/terminal-stdout": { getTerminalStdout: noTerminal },
     "wasi:cli/terminal-stderr": { getTerminalStderr: noTerminal },
@@ -38,12 +34,27 @@ export function wasi(bindings) {
       /** @param {http.OutgoingRequest} request */
       handle: (request) => new http.FutureIncomingResponse(request),
     },
-    "wasi:http/types": { ...http, RequestOptions: class {} },
+    "wasi:http/types": { ...http },
     "wasi:io/error": { Error: IoError },
     "wasi:io/poll": { Pollable, poll: Pollable.poll },
     "wasi:io/streams": { InputStream, OutputStream },
     "wasi:random/insecure-seed": { insecureSeed: () => [...crypto.getRandomValues(new BigUint64Array(2))] },
   };
+  return Object.fromEntries(Object.entries(interfaces).map(([name, members]) => [name, trapTheRest(name, members)]));
+}
+
+/**
+ * `jco` wants every member that the component names, called or not.
+ * @param {string} name
+ * @param {object} members
+ */
+function trapTheRest(name, members) {
+  /** @param {string | symbol} member */
+  const trap = (member) =>
+    function () {
+      throw new Error(`the Worker does not supply ${name}#${String(member)}`);
+    };
+  return new Proxy(members, { get: (supplied, member) => Reflect.get(supplied, member) ?? trap(member) });
 }
 
 /**
