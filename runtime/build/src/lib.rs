@@ -34,10 +34,11 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     let modules = compile(names, &folder)?;
     let target = env::var("TARGET")?;
     let engine = wasmtime::Engine::new(&engine_config::engine_config(&target)?)?;
+    // Even an empty module records the compiler's version, target and settings.
+    let compiler = engine.precompile_module(b"\0asm\x01\0\0\0")?;
     for (name, module) in names.iter().zip(modules) {
         let component = seal::without_wasi(&module).with_context(|| format!("cannot seal {name}"))?;
-        let recipe = [target.as_str(), include_str!("../../host/src/sandbox/engine_config.rs"), &compiler_id(&engine)];
-        let stamp = hex::encode(Sha256::new().chain_update(&component).chain_update(recipe.concat()).finalize());
+        let stamp = hex::encode(Sha256::new().chain_update(&component).chain_update(&compiler).finalize());
         let file = |extension| folder.join(name).with_extension(extension);
         if fs::read_to_string(file("stamp")).is_ok_and(|last| last == stamp) {
             continue;
@@ -58,13 +59,6 @@ pub fn sealed(name: &str, folder: &Path) -> Result<Vec<u8>> {
 /// Builds one trusted component that keeps its WASI imports.
 pub fn trusted(name: &str, folder: &Path) -> Result<Vec<u8>> {
     seal::componentize(&compile(&[name], folder)?.concat())
-}
-
-fn compiler_id(engine: &wasmtime::Engine) -> String {
-    use std::hash::{DefaultHasher, Hash, Hasher};
-    let mut hasher = DefaultHasher::new();
-    engine.precompile_compatibility_hash().hash(&mut hasher);
-    hasher.finish().to_string()
 }
 
 /// Returns the linked core modules. A target folder of its own keeps the nested cargo from deadlocking.

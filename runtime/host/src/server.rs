@@ -1,6 +1,6 @@
 //! What all calls of one process share: the policy, the appliances and the linked tool component.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use rmcp::model::{Implementation, Prompt, Resource, Tool};
@@ -129,6 +129,14 @@ impl Server {
     pub async fn redeem(&self, code: &str, verifier: &str, redirect_uri: &str, client_id: Option<&str>) -> Result<Token, SignInError> {
         let rsts = self.vault().and_then(|vault| vault.rsts()).ok_or_else(|| SignInError::Failed("no appliance is configured".into()))?;
         rsts.redeem(code, verifier, redirect_uri, client_id).await
+    }
+
+    /// If a device code is waiting for the person, waits with it. True once that has signed the process in.
+    pub async fn finish_sign_in(&self) -> Result<bool, SignInError> {
+        match self.vault().and_then(|vault| vault.custody.as_ref()) {
+            Some(custody) if custody.is_waiting().await => Ok(custody.wait(Some(Duration::MAX)).await.transpose()?.is_some()),
+            _ => Ok(false),
+        }
     }
 
     /// Revokes the process's own token. Call it before the process ends.

@@ -1,1 +1,5 @@
-fn main(){}
+//! The `sallyport` binary.
+
+fn main() -> std::process::ExitCode {
+    sallyport::run(None)
+}

@@ -87,6 +87,10 @@ impl Custody {
         }
     }
 
+    pub(crate) async fn is_waiting(&self) -> bool {
+        matches!(*self.state.lock().await, State::Waiting { .. })
+    }
+
     /// Waits for the person, for `patience` or else for one more poll.
     pub(crate) async fn wait(&self, patience: Option<Duration>) -> Decided {
         let (mut polls, interval) = match &*self.state.lock().await {

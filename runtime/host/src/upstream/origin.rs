@@ -107,6 +107,12 @@ impl Origin {
         self.base.trim_start_matches("https://")
     }
 
+    /// A fixed GET of the program's own, for `doctor`. The body is null if it is not JSON.
+    pub async fn probe(&self, target: &'static str, token: Option<&Token>) -> Result<(u16, serde_json::Value), WireError> {
+        let reply = self.exchange(Outgoing { method: "GET", target, token, ..Outgoing::default() }).await?;
+        Ok((reply.status, reply.json()))
+    }
+
     /// The only way out for a component's request.
     pub(crate) async fn send(&self, admitted: &Admitted, token: Option<&Token>, headers: &[(&'static str, String)]) -> Result<Reply, WireError> {
         let body = admitted.body().map(|json| ("application/json", json));

@@ -9,7 +9,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::private_file;
+use crate::private_file;
 
 pub const DEFAULT_PATH: &str = "/var/lib/safeline-mcp/auth.json";
 /// Stricter than for a token file: others may not even list the folder.

@@ -16,7 +16,7 @@ use sallyport_policy::SAFELINE_TOOLS;
 
 pub use self::instance::Instance;
 use self::{section::Section, yaml::Value};
-use super::private_file;
+use crate::private_file;
 
 const ALWAYS_OFFERED: &str = "get_attack_events";
 
@@ -57,9 +57,8 @@ pub struct Config {
 
 impl Config {
     pub fn load(path: &Path, overrides: &Overrides) -> Result<Self> {
-        let bytes = fs::read(path)
-            .with_context(|| format!("cannot read the config file {} (--config names another)", path.display()))?;
-        let document = yaml::parse(path, &private_file::decode(path, &bytes)?)?;
+        let text = crate::text_file::read(path).context("the config file is not usable (--config names another)")?;
+        let document = yaml::parse(path, &text)?;
         let root = Section::of(&document, "the top level", &["server", "logger", "instances", "tools"])?;
         let server = root.section("server", &["name", "version", "host", "port", "tls_cert_file", "tls_key_file"])?;
         let logger = root.section("logger", &["level", "file_path", "console", "caller", "development"])?;

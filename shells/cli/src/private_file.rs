@@ -38,7 +38,7 @@ pub fn read(path: &Path, secret_mounts: bool) -> Result<SecretString> {
     let mut bytes = Vec::new();
     file.take(MAX_BYTES + 1).read_to_end(&mut bytes).with_context(unreadable)?;
     ensure!(bytes.len() as u64 <= MAX_BYTES, "{shown} is over {MAX_BYTES} bytes; check that it is the right file");
-    let text = decode(path, &bytes)?;
+    let text = crate::text_file::decode(path, &bytes)?;
     ensure!(!text.trim().is_empty(), "{shown} is empty; save the secret in it");
     Ok(text.trim().into())
 }
@@ -55,7 +55,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Like [`write`], but returns false and changes nothing if the file exists, even if it appeared just now.
-pub(super) fn write_new(path: &Path, bytes: &[u8]) -> Result<bool> {
+pub fn write_new(path: &Path, bytes: &[u8]) -> Result<bool> {
     match stage(path, bytes).with_context(|| unwritable(path))?.persist_noclobber(path) {
         Ok(_) => {
             sync_folder(path);
@@ -67,7 +67,7 @@ pub(super) fn write_new(path: &Path, bytes: &[u8]) -> Result<bool> {
 }
 
 /// Creates the folder of `path`, owner-only, if it is missing. An existing one is left as it is.
-pub(super) fn create_folder(path: &Path) -> Result<()> {
+pub fn create_folder(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -76,7 +76,7 @@ pub(super) fn create_folder(path: &Path) -> Result<()> {
 }
 
 /// Requires a real folder with none of the `forbidden` permission bits.
-pub(super) fn check_folder(folder: &Path, forbidden: u32) -> Result<()> {
+pub fn check_folder(folder: &Path, forbidden: u32) -> Result<()> {
     let shown = folder.display();
     let found = fs::symlink_metadata(folder).with_context(|| format!("cannot read the folder {shown}"))?;
     ensure!(found.is_dir(), "{shown} is a symbolic link or a file; name a real folder");
@@ -86,17 +86,8 @@ pub(super) fn check_folder(folder: &Path, forbidden: u32) -> Result<()> {
     }
 }
 
-pub(super) fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// UTF-8, or UTF-16 if a byte order mark says so, as Windows PowerShell writes it.
-pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    match text.lines().position(|line| line.contains(['\0', char::REPLACEMENT_CHARACTER])) {
-        Some(index) => bail!("{}, line {}: this is not UTF-8 text; save the file as UTF-8", path.display(), index + 1),
-        None => Ok(text.into_owned()),
-    }
 }
 
 /// `tempfile` creates the file with mode 0600, so it is never open to others.
@@ -140,7 +131,7 @@ fn is_same_file(listed: &Metadata, opened: &Metadata) -> bool {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use secrecy::ExposeSecret;
 
     use super::*;

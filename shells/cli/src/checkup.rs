@@ -1,0 +1,82 @@
+//! What both `doctor` commands share: the report, and the checks of DNS and TLS.
+
+use std::{fmt::Display, process::ExitCode};
+
+use anyhow::Result;
+use sallyport_host::{Origin, Trust, WireError};
+use url::Url;
+
+#[derive(Default)]
+pub struct Checkup {
+    failures: usize,
+}
+
+/// The names of the settings that mend a TLS failure.
+pub struct TlsSettings {
+    pub ca_file: &'static str,
+    pub pin: &'static str,
+}
+
+impl Checkup {
+    pub fn pass(&self, check: &str, finding: impl Display) {
+        line("ok", check, finding);
+    }
+
+    pub fn warn(&self, check: &str, finding: impl Display) {
+        line("warn", check, finding);
+    }
+
+    pub fn fail(&mut self, check: &str, finding: impl Display, fix: impl Display) {
+        self.failures += 1;
+        line("FAIL", check, finding);
+        line("", "", format_args!("Fix: {fix}"));
+    }
+
+    pub fn finish(self) -> Result<ExitCode> {
+        crate::print(&if self.failures == 0 { "No check failed.".into() } else { format!("Checks that failed: {}.", self.failures) })?;
+        Ok(ExitCode::from(u8::from(self.failures > 0)))
+    }
+
+    /// Checks DNS, the connection and TLS, sending no token. None if the checks after them cannot run.
+    pub async fn reach(&mut self, open: impl Fn(&Trust) -> Result<Origin>, trust: &Trust, settings: &TlsSettings) -> Result<Option<Origin>> {
+        let origin = open(trust)?;
+        let url = Url::parse(origin.base())?;
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        match tokio::net::lookup_host((host, 0)).await.map(|mut addresses| addresses.next()) {
+            Ok(Some(address)) => self.pass("DNS", format_args!("{host} is {}", address.ip())),
+            _ => {
+                self.fail("DNS", format_args!("{host} does not resolve"), "check its spelling, and that this machine is on the right network or VPN");
+                return Ok(None);
+            }
+        }
+        match origin.probe("/", None).await {
+            Err(WireError::Distrusted(distrusted)) => {
+                let fix = format!(
+                    "set {} to the issuing CA. Or compare the fingerprint with the appliance's own page, and set {} to {}",
+                    settings.ca_file, settings.pin, distrusted.fingerprint
+                );
+                self.fail("TLS", distrusted, fix);
+            }
+            Err(error) => self.fail("connection", error, "check the port, and any firewall in between. Proxy variables are not used"),
+            Ok(_) => {
+                // A pin that nothing can match makes the handshake report the certificate.
+                let unmatched = Trust { cert_sha256: Some("0".repeat(64)), ..trust.clone() };
+                match open(&unmatched)?.probe("/", None).await {
+                    Err(WireError::Distrusted(seen)) if trust.skip_verification && trust.cert_sha256.is_none() => {
+                        self.warn("TLS", format_args!("verification is off. To turn it on, set {} to {}", settings.pin, seen.fingerprint));
+                    }
+                    Err(WireError::Distrusted(seen)) => self.pass("TLS", format_args!("trusted; the SHA-256 fingerprint is {}", seen.fingerprint)),
+                    _ => self.warn("TLS", "not in use, so the token travels in the clear"),
+                }
+                return Ok(Some(origin));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn line(verdict: &str, check: &str, finding: impl Display) {
+    let finding = sallyport_host::scrub(&finding.to_string()).replace(char::is_control, " ");
+    // A closed pipe is reported by the last line.
+    let _ = crate::print(&format!("{verdict:<5}{check:<13}{finding}"));
+}

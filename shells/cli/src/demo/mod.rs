@@ -1,0 +1,58 @@
+//! The simulated appliances from the command line: the tour, `--demo`, and `demo serve`.
+
+mod tour;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use sallyport_demo::{Options, PASSWORD, Simulator};
+use serde_json::json;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// A folder with Core.json, Appliance.json and Notification.json, to serve instead of the small built-in ones
+    #[arg(long, value_name = "FOLDER", global = true)]
+    specs: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run both simulators on loopback until interrupted, and print their addresses as one JSON line
+    Serve,
+}
+
+#[derive(Args)]
+pub struct Attach {
+    /// Use a simulated appliance that runs inside this process
+    #[arg(long, global = true)]
+    demo: bool,
+}
+
+impl Attach {
+    pub async fn safeguard(&self) -> Result<Option<Simulator>> {
+        if !self.demo {
+            return Ok(None);
+        }
+        let simulator = Simulator::safeguard(Options::default()).await?;
+        // This is the demo's published password, and bypasses the log only because the scrubber would hide it.
+        eprintln!("The simulated appliance is at https://{}. Its sign-in page takes admin and {PASSWORD}.", simulator.host());
+        Ok(Some(simulator))
+    }
+
+    pub async fn safeline(&self) -> Result<Option<Simulator>> {
+        Ok(if self.demo { Some(Simulator::safeline(Options::default()).await?) } else { None })
+    }
+}
+
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let safeguard = Simulator::safeguard(Options { specs: arguments.specs, port: 0 }).await?;
+    let Some(Command::Serve) = arguments.command else { return tour::play(&safeguard).await };
+    let (stopped, safeline) = (crate::serve::stop_signal()?, Simulator::safeline(Options::default()).await?);
+    let address = |simulator: &Simulator| json!({"host": simulator.host(), "cert_sha256": simulator.cert_sha256(), "ca_pem": simulator.ca_pem()});
+    crate::print(&json!({"safeguard": address(&safeguard), "safeline": address(&safeline)}).to_string())?;
+    stopped.await;
+    Ok(ExitCode::SUCCESS)
+}

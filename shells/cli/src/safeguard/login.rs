@@ -1,0 +1,104 @@
+//! `login` and `logout`: a bearer for clients that cannot do OAuth.
+
+use std::{
+    io::stdin,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use chrono::DateTime;
+use clap::Args;
+use sallyport_host::{Rsts, SignInError, Token, WireError};
+use serde_json::json;
+
+use crate::{BadSettings, print, private_file, serve, text_file};
+
+#[derive(Args)]
+pub struct Login {
+    /// Print the token and nothing else
+    #[arg(long)]
+    print_bearer_only: bool,
+    /// Save the token to this owner-only file instead of printing it
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Logout {
+    /// The file that holds the token, or - for stdin. It is not deleted
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    input: PathBuf,
+}
+
+pub fn explain(error: SignInError) -> anyhow::Error {
+    match error {
+        SignInError::Wire(WireError::Distrusted(_)) => {
+            anyhow!("{error}. Set SAFEGUARD_CA_FILE or SAFEGUARD_CERT_SHA256 or, as the last resort, give --ignore-ssl (SAFEGUARD_IGNORE_SSL=true)")
+        }
+        _ => error.into(),
+    }
+}
+
+/// Shows a device code on stderr, and waits for the person.
+pub async fn by_device(rsts: &Rsts) -> Result<Token> {
+    let interrupted = serve::stop_signal()?;
+    let prompt = rsts.start_device().await.map_err(explain)?;
+    eprintln!("Open {} and confirm the code {}. It is valid for {} seconds.", prompt.url, prompt.user_code, prompt.expires_in);
+    tokio::select! {
+        token = rsts.finish_device(&prompt, || ()) => token.map_err(explain),
+        () = interrupted => Err(anyhow!("the sign-in was cancelled")),
+    }
+}
+
+impl Login {
+    pub async fn run(self, rsts: &Rsts) -> Result<ExitCode> {
+        let token = by_device(rsts).await?;
+        if let Some(Err(error)) = self.output.as_deref().map(|path| save(path, &token)) {
+            // Nobody will ever hold this token, so it should not stay valid.
+            let _ = rsts.revoke(&token).await;
+            return Err(error);
+        }
+        let expiry = token.expires().and_then(|at| DateTime::from_timestamp(at.try_into().ok()?, 0));
+        let summary = format!("Signed in to {}.{}", rsts.origin.host(), expiry.map(|at| format!(" The token expires at {at}.")).unwrap_or_default());
+        match (&self.output, self.print_bearer_only) {
+            (Some(_), true) => Ok(ExitCode::SUCCESS),
+            (Some(path), false) => print(&format!("{summary}\nIt is saved in {}, which only you can read.", path.display())),
+            (None, true) => print(token.expose()),
+            (None, false) => {
+                let entry = json!({"type": "http", "url": "https://mcp.example.com/mcp", "headers": {"Authorization": "Bearer TOKEN"}});
+                print(&format!(
+                    "{summary}\n\n{}\n\nPut it in place of TOKEN in your client's entry (under \"servers\" in VS Code, else \"mcpServers\"):\n\
+                     \"safeguard\": {entry}\n\nRevoke it with `sallyport safeguard logout`.",
+                    token.expose()
+                ))
+            }
+        }
+    }
+}
+
+fn save(path: &Path, token: &Token) -> Result<()> {
+    private_file::create_folder(path)?;
+    private_file::write(path, token.expose().as_bytes())
+}
+
+impl Logout {
+    pub async fn run(self, rsts: &Rsts) -> Result<ExitCode> {
+        let token = self.token().map_err(BadSettings)?;
+        let was_valid = rsts.revoke(&token).await.map_err(explain)?;
+        print(if was_valid { "Token revoked." } else { "The token was already invalid." })
+    }
+
+    fn token(&self) -> Result<Token> {
+        let text = match self.input.as_os_str() == "-" {
+            true => std::io::read_to_string(stdin()).context("cannot read the token from stdin")?,
+            false => text_file::read(&self.input)?,
+        };
+        let text = text.trim();
+        ensure!(!text.is_empty(), "the input holds no token; pipe one in, or give --input FILE");
+        // The appliance would call anything else invalid, and the real token would live on.
+        let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte));
+        ensure!(is_bare, "the input must be the token alone, with no quotes, spaces or other lines");
+        Ok(Token::new(text.to_owned()))
+    }
+}

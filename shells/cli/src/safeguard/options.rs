@@ -1,0 +1,110 @@
+//! How to reach the appliance, and what an agent may do there.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use sallyport_demo::Simulator;
+use sallyport_host::{Audit, Origin, Password, Rsts, Trust};
+use sallyport_policy::{Access, Confirm, Credentials, Guards, Rules};
+
+use crate::{
+    options::{count, lenient_boolean},
+    text_file,
+};
+
+/// They have no flags, as other users of a machine can read a command line.
+pub const SIGN_IN_VARIABLES: [&str; 3] = ["SAFEGUARD_PROVIDER", "SAFEGUARD_USER", "SAFEGUARD_PASSWORD"];
+
+#[derive(Args)]
+#[command(next_help_heading = "Appliance")]
+pub struct Connection {
+    /// The appliance's name or address, with an optional port
+    #[arg(long, env = "SAFEGUARD_HOST", global = true)]
+    pub host: Option<String>,
+    /// A PEM file of CAs to trust beside the system's
+    #[arg(long, env = "SAFEGUARD_CA_FILE", value_name = "FILE", global = true)]
+    ca_file: Option<PathBuf>,
+    /// Trust only the certificate with this SHA-256 fingerprint
+    #[arg(long, env = "SAFEGUARD_CERT_SHA256", value_name = "HEX", global = true)]
+    cert_sha256: Option<String>,
+    /// Skip TLS verification. The last resort: anyone on the path can then take the token
+    #[arg(long, env = "SAFEGUARD_IGNORE_SSL", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", global = true)]
+    ignore_ssl: Option<String>,
+    /// Seconds that one request to the appliance may take
+    #[arg(long, env = "SALLYPORT_TIMEOUT_SECONDS", value_name = "N", default_value = "60", value_parser = count(), global = true)]
+    timeout_seconds: usize,
+    /// The appsettings.json to read, in place of the one in the working folder or beside the binary
+    #[arg(long, env = "SALLYPORT_SETTINGS_FILE", value_name = "FILE", global = true)]
+    pub settings_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Guard rails")]
+pub struct GuardRails {
+    /// What an agent may do: full, requests or read-only
+    #[arg(long, env = "SALLYPORT_ACCESS", value_name = "MODE", default_value = "full", global = true)]
+    access: Access,
+    /// How a credential reaches the person: inline, link or off
+    #[arg(long, env = "SALLYPORT_CREDENTIALS", value_name = "MODE", default_value = "inline", global = true)]
+    pub credentials: Credentials,
+    /// What a person must confirm: dangerous, deletes, writes or none
+    #[arg(long, env = "SALLYPORT_CONFIRM", value_name = "MODE", default_value = "dangerous", global = true)]
+    confirm: Confirm,
+    /// Allow and deny rules on method and path
+    #[arg(long, env = "SALLYPORT_POLICY_FILE", value_name = "FILE", global = true)]
+    policy_file: Option<PathBuf>,
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// Some if all three variables are set.
+pub fn password() -> Option<Password> {
+    match SIGN_IN_VARIABLES.map(variable) {
+        [Some(provider), Some(user), Some(password)] => return Some(Password::new(provider, user.trim().to_owned(), password.into())),
+        [None, None, None] => {}
+        _ => tracing::warn!("signing in by device code, as a password needs all of {}", SIGN_IN_VARIABLES.join(", ")),
+    }
+    None
+}
+
+impl Connection {
+    pub(super) fn point_at(&mut self, simulator: &Simulator) {
+        (self.host, self.cert_sha256, self.ca_file) = (Some(simulator.host()), Some(simulator.cert_sha256()), None);
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout_seconds as u64)
+    }
+
+    pub(super) fn trust(&self, file_ignores_ssl: bool) -> Trust {
+        let skip_verification = lenient_boolean("SAFEGUARD_IGNORE_SSL", self.ignore_ssl.as_deref()).unwrap_or(file_ignores_ssl);
+        if skip_verification && self.cert_sha256.is_none() {
+            tracing::warn!(
+                "TLS verification is OFF (SAFEGUARD_IGNORE_SSL): anyone on the path can take tokens and passwords. \
+                 `sallyport safeguard doctor` shows the fingerprint for SAFEGUARD_CERT_SHA256"
+            );
+        }
+        Trust { ca_file: self.ca_file.clone(), cert_sha256: self.cert_sha256.clone(), skip_verification, ..Trust::default() }
+    }
+
+    pub fn rsts(&self, file_ignores_ssl: bool, audit: Audit) -> Result<Rsts> {
+        let host = self.host.as_deref().context("no appliance is named; give --host, or set SAFEGUARD_HOST")?;
+        Ok(Rsts { origin: Arc::new(Origin::safeguard(host, &self.trust(file_ignores_ssl), self.timeout())?), audit })
+    }
+}
+
+impl GuardRails {
+    pub fn guards(&self) -> Result<Guards> {
+        let rules = match &self.policy_file {
+            Some(path) => Rules::parse(&text_file::read(path)?).with_context(|| path.display().to_string())?,
+            None => Rules::default(),
+        };
+        for rule in rules.unmatched() {
+            tracing::warn!("a rule of the policy file matches no known operation; check its spelling: {rule}");
+        }
+        Ok(Guards { access: self.access, credentials: self.credentials, confirm: self.confirm, rules })
+    }
+}

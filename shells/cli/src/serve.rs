@@ -1,0 +1,76 @@
+//! Runs a server until its client leaves or a signal arrives.
+
+use std::{net::SocketAddr, process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use rmcp::{ServiceExt, service::ServerInitializeError};
+use sallyport_host::{Handler, Server};
+use sallyport_http::{Listener, Router, serve_metrics};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+const SIGN_OUT_TIME: Duration = Duration::from_secs(5);
+
+/// Listens from the moment it is called, so that an early signal is not lost.
+#[cfg(unix)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hang_up.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}
+
+pub async fn stdio(server: &Arc<Server>) -> Result<ExitCode> {
+    let signal = stop_signal()?;
+    let serving = async {
+        match Handler(server.clone()).serve(rmcp::transport::io::stdio_pipes()).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(Into::into),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            // The error would quote the client's message, and its arguments with it.
+            Err(_) => Err(anyhow::anyhow!("the client began with neither `initialize` nor a 2026-07-28 request")),
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = serving => outcome,
+        () = signal => Ok(()),
+    };
+    sign_out(server).await;
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+pub async fn sign_out(server: &Server) {
+    if tokio::time::timeout(SIGN_OUT_TIME, server.sign_out()).await.is_err() {
+        tracing::warn!("the appliance did not answer the sign-out, so the token may stay valid until it expires");
+    }
+}
+
+pub async fn http(router: Router, listeners: Vec<Listener>, metrics: Option<SocketAddr>, stop: CancellationToken) -> Result<ExitCode> {
+    let (signal, router, mut serving) = (stop_signal()?, Arc::new(router), JoinSet::new());
+    if let Some(address) = metrics {
+        let listener = Listener::bind(&address.ip().to_string(), address.port(), None).await?;
+        tracing::info!("metrics are at {}/metrics", listener.url());
+        serving.spawn(serve_metrics(listener, stop.clone()));
+    }
+    for listener in listeners {
+        tracing::info!("listening on {}/mcp", listener.url());
+        serving.spawn(listener.serve(router.clone(), stop.clone()));
+    }
+    signal.await;
+    tracing::info!("draining");
+    stop.cancel();
+    serving.join_all().await;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,83 @@
+//! `setup`: the entry for an MCP client on stdout, and where it goes on stderr. It changes no file.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, bail};
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use crate::options::web_url;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Client {
+    ClaudeDesktop,
+    ClaudeCode,
+    #[value(alias = "vs-code")]
+    Vscode,
+    #[value(alias = "copilot")]
+    CopilotCli,
+}
+
+#[derive(Args)]
+pub struct Arguments {
+    #[arg(ignore_case = true)]
+    client: Client,
+    /// The Safeguard appliance. Without it, the entry holds a placeholder
+    #[arg(long, env = "SAFEGUARD_HOST")]
+    host: Option<String>,
+    /// Make the entry for SafeLine, with this config.yaml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Make the entry for a server that already runs at this URL
+    #[arg(long, conflicts_with_all = ["config", "demo"])]
+    url: Option<String>,
+    /// Make the entry for a simulated Safeguard appliance
+    #[arg(long, conflicts_with = "config")]
+    demo: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let client = arguments.client;
+    let mut entry = match &arguments.url {
+        Some(_) if client == Client::ClaudeDesktop => bail!("Claude Desktop has no file entry for a URL; add it under Settings, Connectors"),
+        Some(url) => json!({"type": "http", "url": web_url("--url", url)?.as_str()}),
+        None => local_entry(arguments)?,
+    };
+    if client == Client::CopilotCli {
+        entry["tools"] = json!(["*"]);
+    }
+    let (key, place) = match client {
+        Client::ClaudeDesktop => (
+            "mcpServers",
+            "claude_desktop_config.json, in ~/Library/Application Support/Claude (macOS) or %APPDATA%\\Claude (Windows)",
+        ),
+        Client::ClaudeCode => ("mcpServers", ".mcp.json in your project, or ~/.claude.json for all projects"),
+        Client::Vscode => ("servers", ".vscode/mcp.json in your workspace, or your profile's mcp.json"),
+        Client::CopilotCli => ("mcpServers", "~/.copilot/mcp-config.json"),
+    };
+    eprintln!("Merge this into {place}, then restart the client.");
+    let name = if arguments.config.is_some() { "safeline" } else { "safeguard" };
+    crate::print(&serde_json::to_string_pretty(&json!({key: {name: entry}}))?)
+}
+
+fn local_entry(arguments: &Arguments) -> Result<Value> {
+    // Desktop clients start servers with a short PATH and in a folder of their own, so paths are absolute.
+    let command = std::env::current_exe()?;
+    let mut entry = match &arguments.config {
+        Some(config) => json!({"command": command, "args": ["safeline", "--stdio", "--config", std::path::absolute(config)?]}),
+        None if arguments.demo => json!({"command": command, "args": ["safeguard", "--demo"]}),
+        None => {
+            let host = arguments.host.as_deref().unwrap_or_else(|| {
+                eprintln!("Replace vault.example.com with your appliance, or run this again with --host.");
+                "vault.example.com"
+            });
+            json!({"command": command, "args": ["safeguard"], "env": {"SAFEGUARD_HOST": host, "SALLYPORT_CREDENTIALS": "link"}})
+        }
+    };
+    match arguments.client {
+        Client::Vscode => entry["type"] = "stdio".into(),
+        Client::CopilotCli => entry["type"] = "local".into(),
+        Client::ClaudeDesktop | Client::ClaudeCode => {}
+    }
+    Ok(entry)
+}
