@@ -42,9 +42,9 @@ impl Index {
     pub fn describe(&self, id: usize, depth: usize, max_bytes: usize) -> String {
         let Some(operation) = self.operations.get(id) else { return String::new() };
         let budget = if depth <= 1 { max_bytes.min(DEFAULT_DEPTH_BYTES) } else { max_bytes };
-        let ladder = (1..=depth.max(1)).rev().flat_map(|depth| {
-            std::iter::once(FULL).chain(REDUCED).map(move |detail| Detail { depth, ..detail })
-        });
+        let ladder = (1..=depth.max(1))
+            .rev()
+            .flat_map(|depth| std::iter::once(FULL).chain(REDUCED).map(move |detail| Detail { depth, ..detail }));
         let mut text = String::new();
         for (step, detail) in ladder.enumerate() {
             let mut page = Page { index: self, detail, text: String::new(), budget: max_bytes };
@@ -99,7 +99,9 @@ impl Page<'_> {
         let Some(reply) = &source.reply else { return };
         self.line(0, format_args!("\nRESPONSE BODY ({}):", method_name(source.method)));
         match index.schema(reply) {
-            Some(schema) if operation.body.as_ref().and_then(|b| index.schema(b)).is_some_and(|b| b.name == schema.name) => {
+            Some(schema)
+                if operation.body.as_ref().and_then(|b| index.schema(b)).is_some_and(|b| b.name == schema.name) =>
+            {
                 self.line(1, format_args!("Type: {}, with the properties above", index.kind_name(reply)));
             }
             _ => self.body(reply, None),
@@ -112,7 +114,9 @@ impl Page<'_> {
         let listed: Vec<_> = parameters
             .map(|parameter| {
                 let kind = match self.index.schema(&parameter.kind) {
-                    Some(schema) if (1..=self.detail.enum_values).contains(&schema.values.len()) => schema.values.join("|"),
+                    Some(schema) if (1..=self.detail.enum_values).contains(&schema.values.len()) => {
+                        schema.values.join("|")
+                    }
                     _ => self.index.kind_name(&parameter.kind),
                 };
                 format!("{}{} ({kind})", parameter.name, if parameter.required { "*" } else { "" })
@@ -186,7 +190,9 @@ impl Page<'_> {
             Some(schema) if schema.values.len() <= self.detail.enum_values => {
                 self.line(indent, format_args!("Allowed: {}", schema.values.join(", ")));
             }
-            Some(schema) => self.line(indent, format_args!("Allowed: see Safeguard_Reference topic=enum name={}", schema.name)),
+            Some(schema) => {
+                self.line(indent, format_args!("Allowed: see Safeguard_Reference topic=enum name={}", schema.name))
+            }
             None => {}
         }
     }

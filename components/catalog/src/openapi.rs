@@ -269,7 +269,8 @@ mod tests {
     fn an_odd_entry_costs_only_itself() {
         let spec = br#"{"paths": {"/v4/A": {"get": {"parameters": 7}, "post": {}}, "/v4/B": [], "/v4/C": {"get": {}}},
             "components": {"schemas": {"Odd": {"required": 1}}}}"#;
-        let (index, report) = Index::compile(&[(Service::Core, spec.to_vec()), (Service::Appliance, b"{\"pa".to_vec())]);
+        let (index, report) =
+            Index::compile(&[(Service::Core, spec.to_vec()), (Service::Appliance, b"{\"pa".to_vec())]);
         assert_eq!([index.label(0), index.label(1)], ["POST /v4/A", "GET /v4/C"]);
         assert_eq!(report.skipped.len(), 4);
         assert_eq!(report.unreadable, [Service::Appliance]);

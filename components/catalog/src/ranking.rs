@@ -99,7 +99,8 @@ impl SearchIndex {
                 }
                 let synonyms = &self.synonyms[self.synonyms.partition_point(|(word, _)| *word < term)..];
                 let synonyms = synonyms.iter().take_while(|(word, _)| *word == term);
-                let readings = [(term, confidence)].into_iter().chain(synonyms.map(|(_, m)| (*m, confidence * SYNONYM)));
+                let readings =
+                    [(term, confidence)].into_iter().chain(synonyms.map(|(_, m)| (*m, confidence * SYNONYM)));
                 words.push(Word { readings: readings.collect(), rarity: self.rarity(term) });
             }
         }
@@ -130,9 +131,10 @@ impl SearchIndex {
             self.spellings.binary_search_by(|(known, _)| known.as_str().cmp(word)).ok().map(|at| self.spellings[at].1)
         };
         spelt(word).map(|term| vec![term]).or_else(|| {
-            (3..word.len().saturating_sub(2)).rev().filter(|_| parts > 1).find_map(|at| {
-                Some([vec![spelt(&word[..at])?], self.compound(&word[at..], parts - 1)?].concat())
-            })
+            (3..word.len().saturating_sub(2))
+                .rev()
+                .filter(|_| parts > 1)
+                .find_map(|at| Some([vec![spelt(&word[..at])?], self.compound(&word[at..], parts - 1)?].concat()))
         })
     }
 

@@ -138,7 +138,8 @@ impl<'a> Builder<'a> {
         let share = weight / (1.0 - dilution + dilution * terms.len() as f32 / usual_length);
         for term in terms.iter().filter(|term| **term != PHRASE_END) {
             let postings = &mut self.postings[*term as usize];
-            let so_far = postings.pop_if(|(last, _)| *last == id).map_or(0.0, |(_, held)| SATURATION * held / (1.0 - held));
+            let so_far =
+                postings.pop_if(|(last, _)| *last == id).map_or(0.0, |(_, held)| SATURATION * held / (1.0 - held));
             postings.push((id, (so_far + share) / (so_far + share + SATURATION)));
         }
     }

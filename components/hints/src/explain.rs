@@ -62,7 +62,10 @@ fn word_as_id(attempt: &Attempt, operation: Option<u32>) -> Option<Hint> {
     let mut templates = catalog::templates(attempt.method);
     templates.retain(|template| *template != operation.template);
     let near = paths::nearest(&attempt.path, &templates).into_iter().find(|path| path.len() == attempt.path.len());
-    let text = format!("`{word}` stands where {} takes a numeric id. To find an id, list with filter=Name eq '{word}'.", operation.template);
+    let text = format!(
+        "`{word}` stands where {} takes a numeric id. To find an id, list with filter=Name eq '{word}'.",
+        operation.template
+    );
     Some(Hint { corrected: near.map(|path| Attempt { path, ..attempt.clone() }), ..hint(text) })
 }
 
@@ -84,21 +87,31 @@ fn wrong_query(attempt: &Attempt, operation: Option<u32>, rejection: &Rejection)
         corrected.query[position].1 = value;
         Some(Hint { corrected: Some(corrected), ..hint(text) })
     };
-    if option == "filter" && let Some(value) = query_repair::operators(written) {
+    if option == "filter"
+        && let Some(value) = query_repair::operators(written)
+    {
         let operators = "eq ne gt ge lt le contains sw ew ieq icontains isw iew, in [..], and, or, not";
         return repair(format!("Filters use the operators {operators}, and single quotes. Write: {value}"), value);
     }
-    if option == "orderby" && let Some(value) = query_repair::directions(written) {
+    if option == "orderby"
+        && let Some(value) = query_repair::directions(written)
+    {
         return repair(format!("Sort descending with a leading -, not asc or desc. Write: {value}"), value);
     }
     let wrong = rejection.message.split('\'').nth(1)?.trim_start_matches('-');
     let mut known = operation.map(catalog::properties).unwrap_or_default();
     known.retain(|name| name != wrong && !(option == "fields" && name.ends_with(".Count")));
     // An object cannot be compared or sorted; its members can.
-    let parents: Vec<_> = known.iter().filter(|n| !n.ends_with(".Count")).filter_map(|n| Some(n.rsplit_once('.')?.0.to_owned())).collect();
+    let parents: Vec<_> = known
+        .iter()
+        .filter(|n| !n.ends_with(".Count"))
+        .filter_map(|n| Some(n.rsplit_once('.')?.0.to_owned()))
+        .collect();
     known.retain(|name| option == "fields" || !parents.contains(name));
     match names::similar(wrong, &known).as_slice() {
-        [] => Some(hint(format!("`{wrong}` is no property here. Safeguard_Schema with method GET lists the real ones."))),
+        [] => {
+            Some(hint(format!("`{wrong}` is no property here. Safeguard_Schema with method GET lists the real ones.")))
+        }
         found @ [best, ..] => {
             let text = format!("`{wrong}` cannot be used in {option}. Did you mean {}?", found.join(", "));
             repair(text, query_repair::rename(written, wrong, best))
@@ -108,7 +121,8 @@ fn wrong_query(attempt: &Attempt, operation: Option<u32>, rejection: &Rejection)
 
 fn known_code(rejection: &Rejection) -> Option<Hint> {
     let message = &rejection.message;
-    let blocker = message.split_once("referenced by AccessRequest").and_then(|(_, rest)| rest.split_whitespace().next());
+    let blocker =
+        message.split_once("referenced by AccessRequest").and_then(|(_, rest)| rest.split_whitespace().next());
     let code = if message.contains("not authorized to use this request type") { 90408 } else { rejection.code? };
     let (text, recipe) = match (code, blocker) {
         (50104, Some(id)) => {
@@ -136,7 +150,9 @@ fn known_code(rejection: &Rejection) -> Option<Hint> {
             ("The schedule lacks a property that its type needs.", Some("partition-schedule-update"))
         }
         (60102, _) => ("The Id in the body must equal the one in the path. PATCH takes care of that.", None),
-        (60247, _) => ("Let the appliance choose the password: POST .../ChangePassword.", Some("set-initial-account-password")),
+        (60247, _) => {
+            ("Let the appliance choose the password: POST .../ChangePassword.", Some("set-initial-account-password"))
+        }
         (60264, _) => ("startDate must lie before endDate, both like 2026-01-31T00:00:00Z.", None),
         (70019, _) => ("This property cannot be sorted by the appliance. Sort with `jq` instead.", None),
         _ => return None,

@@ -103,7 +103,8 @@ fn words(name: &str) -> Vec<String> {
     let letters: Vec<_> = name.chars().collect();
     let mut spaced = String::new();
     for (at, letter) in letters.iter().enumerate() {
-        let starts_word = at > 0 && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|next| next.is_lowercase()));
+        let starts_word =
+            at > 0 && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|next| next.is_lowercase()));
         if (letter.is_uppercase() && starts_word) || !letter.is_alphanumeric() {
             spaced.push(' ');
         }

@@ -28,7 +28,9 @@ fn align(path: &[String], template: &str) -> Option<(f32, Vec<String>)> {
     if segments.len() == path.len() {
         let cost: f32 = segments.iter().zip(path).map(|(expected, given)| cost(expected, given)).sum();
         if cost <= MOST_COST {
-            let pick = |(expected, given): (&&str, &String)| if expected.starts_with('{') { given } else { *expected }.to_owned();
+            let pick = |(expected, given): (&&str, &String)| {
+                if expected.starts_with('{') { given } else { *expected }.to_owned()
+            };
             return Some((cost, segments.iter().zip(path).map(pick).collect()));
         }
     }
@@ -69,7 +71,9 @@ mod tests {
     #[test]
     fn typos_old_names_and_wrong_parents_are_repaired_with_the_ids_kept() {
         let templates = ["/v4/Users/{id}", "/v4/Roles/{id}/Members", "/v4/AuditLog/Logins"].map(String::from);
-        for (wrong, meant) in [("Usres/7", "Users/7"), ("Entitlements/3/Members", "Roles/3/Members"), ("Logins", "AuditLog/Logins")] {
+        for (wrong, meant) in
+            [("Usres/7", "Users/7"), ("Entitlements/3/Members", "Roles/3/Members"), ("Logins", "AuditLog/Logins")]
+        {
             let path: Vec<_> = wrong.split('/').map(String::from).collect();
             assert_eq!(nearest(&path, &templates)[0].join("/"), meant);
         }

@@ -108,7 +108,9 @@ fn plain(token: &str) -> &str {
 fn literal(token: &str) -> String {
     match token.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')) {
         Some(inner) => format!("'{}'", inner.replace('\'', "\\'")),
-        None if token.starts_with(|first: char| first.is_ascii_digit()) && token.matches('-').count() >= 2 => format!("'{token}'"),
+        None if token.starts_with(|first: char| first.is_ascii_digit()) && token.matches('-').count() >= 2 => {
+            format!("'{token}'")
+        }
         None => token.to_owned(),
     }
 }

@@ -53,8 +53,12 @@ fn compile(program: &str) -> Result<Filter<Data>, String> {
     let modules = Loader::new(definitions).load(&arena, File { code: program, path: () }).map_err(|errors| {
         let first = errors.into_iter().find_map(|(_, error)| match error {
             load::Error::Io(_) => None,
-            load::Error::Lex(errors) => errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str()))),
-            load::Error::Parse(errors) => errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str()))),
+            load::Error::Lex(errors) => {
+                errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str())))
+            }
+            load::Error::Parse(errors) => {
+                errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str())))
+            }
         });
         first.unwrap_or_else(|| "modules cannot be imported".into())
     })?;
@@ -71,7 +75,9 @@ mod tests {
 
     #[test]
     fn one_output_is_itself_and_others_are_an_array() {
-        for (program, expected) in [("add", "3"), (".[]", "[1,2]"), ("empty", "[]"), ("now | todate", "\"1970-01-01T00:01:00Z\"")] {
+        for (program, expected) in
+            [("add", "3"), (".[]", "[1,2]"), ("empty", "[]"), ("now | todate", "\"1970-01-01T00:01:00Z\"")]
+        {
             assert_eq!(run(program, "[1,2]".into(), 60).as_deref(), Ok(expected), "{program}");
         }
     }

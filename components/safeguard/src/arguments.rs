@@ -35,7 +35,9 @@ impl Arguments {
     pub fn integer(&self, name: &str) -> Result<Option<i64>, String> {
         self.read(name, "a whole number", |value| match value {
             Value::String(text) => text.trim().parse().ok(),
-            _ => value.as_i64().or_else(|| value.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 1e15).map(|real| real as i64)),
+            _ => value.as_i64().or_else(|| {
+                value.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 1e15).map(|real| real as i64)
+            }),
         })
     }
 
@@ -50,7 +52,10 @@ impl Arguments {
 
     /// The names given that the tool does not take.
     pub fn unknown(&self, known: &[&str]) -> Vec<&str> {
-        self.given().map(|(name, _)| name).filter(|name| !known.iter().any(|ours| ours.eq_ignore_ascii_case(name))).collect()
+        self.given()
+            .map(|(name, _)| name)
+            .filter(|name| !known.iter().any(|ours| ours.eq_ignore_ascii_case(name)))
+            .collect()
     }
 
     fn read<T>(&self, name: &str, expected: &str, convert: impl Fn(&Value) -> Option<T>) -> Result<Option<T>, String> {

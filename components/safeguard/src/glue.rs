@@ -25,8 +25,11 @@ impl tools::Guest for bindings::Component {
 
     fn invoke(call: tools::Call) -> Outcome {
         // The message could quote an argument, so only the place is logged.
-        std::panic::set_hook(Box::new(|panic| log::write(log::Level::Error, &format!("panic at {:?}", panic.location()))));
-        let context = crate::Context { settings: serde_json::from_str(&call.settings).unwrap_or_default(), now_ms: call.now_ms };
+        std::panic::set_hook(Box::new(|panic| {
+            log::write(log::Level::Error, &format!("panic at {:?}", panic.location()))
+        }));
+        let context =
+            crate::Context { settings: serde_json::from_str(&call.settings).unwrap_or_default(), now_ms: call.now_ms };
         crate::invoke(&call.tool, &call.arguments, &context)
             .unwrap_or_else(|error| Outcome { is_error: true, ..crate::text(error) })
     }

@@ -85,7 +85,12 @@ pub(crate) struct Asker {
 }
 
 impl Asker {
-    pub(crate) fn new(server: Arc<Server>, caller: Arc<Caller>, call: Arc<CallToolRequestParams>, context: &RequestContext<RoleServer>) -> Self {
+    pub(crate) fn new(
+        server: Arc<Server>,
+        caller: Arc<Caller>,
+        call: Arc<CallToolRequestParams>,
+        context: &RequestContext<RoleServer>,
+    ) -> Self {
         let offers = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
         Self {
             server,
@@ -111,7 +116,9 @@ impl Asker {
         } else {
             elicit(self.peer.clone(), question.parameters()).await
         };
-        if !matches!(answer, Answer::Deferred | Answer::CannotAsk) && !matches!(&answer, Answer::Accepted(content) if is_all_yes(content)) {
+        if !matches!(answer, Answer::Deferred | Answer::CannotAsk)
+            && !matches!(&answer, Answer::Accepted(content) if is_all_yes(content))
+        {
             self.declined.push(subject.to_owned());
         }
         answer
@@ -133,7 +140,8 @@ impl Asker {
         let result = self.call.input_responses.as_ref()?.get(KEY).filter(|result| result.is_object())?;
         let state: State = self.server.seal.open(PURPOSE, self.call.request_state.as_ref()?)?;
         let is_live = state.digest == self.digest(subject) && state.expires >= unix_now();
-        (is_live && self.server.answers.first_use(&state.nonce, state.expires)).then(|| Answer::from_result(result.clone()))
+        (is_live && self.server.answers.first_use(&state.nonce, state.expires))
+            .then(|| Answer::from_result(result.clone()))
     }
 
     fn offers(&self, question: &Question) -> bool {
@@ -141,7 +149,11 @@ impl Asker {
     }
 
     fn defer(&mut self, subject: &str, question: &Question) -> Answer {
-        let state = State { digest: self.digest(subject), expires: unix_now() + ANSWER_WITHIN.as_secs(), nonce: random_text(16) };
+        let state = State {
+            digest: self.digest(subject),
+            expires: unix_now() + ANSWER_WITHIN.as_secs(),
+            nonce: random_text(16),
+        };
         let request = json!({KEY: {"method": "elicitation/create", "params": question.parameters()}});
         let Ok(requests) = serde_json::from_value(request) else { return Answer::CannotAsk };
         self.deferred = Some(InputRequiredResult::new(Some(requests), Some(self.server.seal.seal(PURPOSE, &state))));

@@ -21,15 +21,24 @@ use crate::{
 const MAX_RESULT_BYTES: usize = 16 << 20;
 const MAX_TRACE_STATE_BYTES: usize = 512;
 
-pub(crate) async fn run(server: &Arc<Server>, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> CallToolResponse {
+pub(crate) async fn run(
+    server: &Arc<Server>,
+    request: CallToolRequestParams,
+    context: &RequestContext<RoleServer>,
+) -> CallToolResponse {
     let started = Instant::now();
-    let over_http = context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get::<Arc<Caller>>());
+    let over_http =
+        context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get::<Arc<Caller>>());
     let caller = over_http.unwrap_or(&server.local).clone();
     let trace = trace(context, &caller);
     let trace_id = trace.first().and_then(|(_, parent)| parent.split('-').nth(1)).map(str::to_owned);
     let call = tools::Call {
         tool: request.name.to_string(),
-        arguments: request.arguments.as_ref().and_then(|arguments| serde_json::to_string(arguments).ok()).unwrap_or("{}".into()),
+        arguments: request
+            .arguments
+            .as_ref()
+            .and_then(|arguments| serde_json::to_string(arguments).ok())
+            .unwrap_or("{}".into()),
         settings: server.tool_settings.clone(),
         now_ms: chrono::Utc::now().timestamp_millis().unsigned_abs(),
     };
@@ -48,9 +57,13 @@ pub(crate) async fn run(server: &Arc<Server>, request: CallToolRequestParams, co
     // Dropping the future drops the instance and any upstream request with it.
     let (outcome, response) = match context.ct.run_until_cancelled(running).await {
         None => ("cancelled", failure("The call was cancelled.".into())),
-        Some((_, Gate { asker: Asker { deferred: Some(question), .. }, .. })) => ("asked", CallToolResponse::InputRequired(question)),
+        Some((_, Gate { asker: Asker { deferred: Some(question), .. }, .. })) => {
+            ("asked", CallToolResponse::InputRequired(question))
+        }
         Some((Ok(outcome), gate)) => match render(outcome, &gate.secrets) {
-            Some(result) => (if result.is_error == Some(true) { "error" } else { "ok" }, CallToolResponse::Complete(result)),
+            Some(result) => {
+                (if result.is_error == Some(true) { "error" } else { "ok" }, CallToolResponse::Complete(result))
+            }
             None => ("trap", stopped("its result was not valid", gate.wrote)),
         },
         Some((Err(why), gate)) => ("trap", stopped(&why.to_string(), gate.wrote)),
@@ -82,16 +95,18 @@ fn render(outcome: Outcome, secrets: &[Secret]) -> Option<CallToolResult> {
     let mut unplaced: Vec<_> = secrets.iter().map(Some).collect();
     let mut content = Vec::new();
     for block in outcome.blocks {
-        let (Block::Text(text) | Block::ForAssistant(text) | Block::Secret(tools::SecretBlock { heading: text, .. })) = &block;
+        let (Block::Text(text) | Block::ForAssistant(text) | Block::Secret(tools::SecretBlock { heading: text, .. })) =
+            &block;
         bytes += text.len() + size_of::<ContentBlock>();
         if bytes > MAX_RESULT_BYTES {
             return None;
         }
         content.push(match block {
             Block::Text(text) => ContentBlock::text(text),
-            Block::ForAssistant(text) => {
-                serde_json::from_value(json!({"type": "text", "text": text, "annotations": {"audience": ["assistant"]}})).ok()?
-            }
+            Block::ForAssistant(text) => serde_json::from_value(
+                json!({"type": "text", "text": text, "annotations": {"audience": ["assistant"]}}),
+            )
+            .ok()?,
             Block::Secret(place) => {
                 structured = None;
                 serde_json::from_value(unplaced.get_mut(place.handle as usize)?.take()?.block(&place.heading)).ok()?
@@ -112,9 +127,15 @@ fn trace(context: &RequestContext<RoleServer>, caller: &Caller) -> Vec<(&'static
         None => (header("traceparent"), header("tracestate")),
     };
     let is_hex = |part: &str| part.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    let Some(parent) = parent.filter(|parent| parent.split('-').map(str::len).eq([2, 32, 16, 2]) && parent.split('-').all(is_hex)) else {
+    let Some(parent) =
+        parent.filter(|parent| parent.split('-').map(str::len).eq([2, 32, 16, 2]) && parent.split('-').all(is_hex))
+    else {
         return Vec::new();
     };
-    let state = state.filter(|state| state.len() <= MAX_TRACE_STATE_BYTES && state.bytes().all(|byte| matches!(byte, b' '..=b'~')));
-    [("traceparent", Some(parent)), ("tracestate", state)].into_iter().filter_map(|(name, value)| Some((name, value?.to_owned()))).collect()
+    let state = state
+        .filter(|state| state.len() <= MAX_TRACE_STATE_BYTES && state.bytes().all(|byte| matches!(byte, b' '..=b'~')));
+    [("traceparent", Some(parent)), ("tracestate", state)]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?.to_owned())))
+        .collect()
 }

@@ -13,7 +13,8 @@ use crate::{
     upstream::Outgoing,
 };
 
-const SERVICES: [(Service, &str); 3] = [(Service::Core, "core"), (Service::Appliance, "appliance"), (Service::Notification, "notification")];
+const SERVICES: [(Service, &str); 3] =
+    [(Service::Core, "core"), (Service::Appliance, "appliance"), (Service::Notification, "notification")];
 const MAX_SPEC_BYTES: usize = 64 << 20;
 const QUICK_RETRIES: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(200)];
 
@@ -59,7 +60,10 @@ impl Catalog {
         let mut fetched = self.fetched.lock().await;
         let mut outcome = self.round(&mut fetched, rsts, token).await;
         for pause in QUICK_RETRIES {
-            if matches!(outcome, Err(CatalogError::Status(500..) | CatalogError::Unreadable | CatalogError::Wire(WireError::Broken))) {
+            if matches!(
+                outcome,
+                Err(CatalogError::Status(500..) | CatalogError::Unreadable | CatalogError::Wire(WireError::Broken))
+            ) {
                 tokio::time::sleep(pause).await;
                 outcome = self.round(&mut fetched, rsts, token).await;
             }
@@ -75,7 +79,8 @@ impl Catalog {
         let had = fetched.specs.len();
         let missing = SERVICES.into_iter().filter(|(service, _)| fetched.specs.iter().all(|(have, _)| have != service));
         let mut failure = None;
-        for spec in join_all(missing.map(|(service, name)| fetch(rsts, token, service, name)).collect::<Vec<_>>()).await {
+        for spec in join_all(missing.map(|(service, name)| fetch(rsts, token, service, name)).collect::<Vec<_>>()).await
+        {
             match spec {
                 Ok(spec) => fetched.specs.push(spec),
                 Err(error) => failure = failure.or(Some(error)),
@@ -102,9 +107,22 @@ pub async fn fetch_index(rsts: &Rsts, token: Option<&Token>) -> Result<(Vec<u8>,
     Ok((index.bytes().to_vec(), index.operations()))
 }
 
-async fn fetch(rsts: &Rsts, token: Option<&Token>, service: Service, name: &str) -> Result<(Service, Vec<u8>), CatalogError> {
+async fn fetch(
+    rsts: &Rsts,
+    token: Option<&Token>,
+    service: Service,
+    name: &str,
+) -> Result<(Service, Vec<u8>), CatalogError> {
     let target = &format!("/service/{name}/swagger/v4/swagger.json");
-    let reply = rsts.exchange(Outgoing { method: "GET", target, token, max_reply_bytes: Some(MAX_SPEC_BYTES), ..Outgoing::default() }).await?;
+    let reply = rsts
+        .exchange(Outgoing {
+            method: "GET",
+            target,
+            token,
+            max_reply_bytes: Some(MAX_SPEC_BYTES),
+            ..Outgoing::default()
+        })
+        .await?;
     match reply.status {
         200 => Ok((service, reply.body)),
         401 | 403 => Err(CatalogError::NeedsToken),

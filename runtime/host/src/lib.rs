@@ -28,7 +28,7 @@ pub use sandbox::{Limits, Precompiled};
 pub use seal::{Seal, UsedOnce, random_text};
 pub use server::{SafeLineInstance, Server, ServerSettings};
 pub use sign_in::{DevicePrompt, Password, Rsts, SignInError, Token, pkce_challenge};
-pub use upstream::{Origin, Trust, WireError};
+pub use upstream::{Origin, Trust, WireError, crypto_provider};
 
 /// Seconds since 1970.
 pub fn unix_now() -> u64 {

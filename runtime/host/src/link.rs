@@ -66,10 +66,14 @@ impl Server {
     async fn fetch_for(&self, link: &Link, rsts: &Rsts, token: &Token) -> Result<Secret, String> {
         let admitted = self.admit_link(link)?;
         let send = async |admitted: &Admitted, entry: &mut Entry| {
-            transmit(self, entry, &rsts.origin, admitted, Some(token), &[], None).await.map_err(|error| format!("Nothing was fetched: {error}."))
+            transmit(self, entry, &rsts.origin, admitted, Some(token), &[], None)
+                .await
+                .map_err(|error| format!("Nothing was fetched: {error}."))
         };
         let (who, mut entry) = me(self, PAGE.into())?;
-        let user_id = send(&who, &mut entry).await?.json()["Id"].as_i64().ok_or("The appliance did not say who signed in. Try again.")?;
+        let user_id = send(&who, &mut entry).await?.json()["Id"]
+            .as_i64()
+            .ok_or("The appliance did not say who signed in. Try again.")?;
         let mut entry = Entry::of(format!("{PAGE}:user-id:{user_id}"), RETRIEVE_CREDENTIAL, &link.request);
         if user_id != link.user_id {
             self.note_refusal(&entry, "other-user");
@@ -82,7 +86,9 @@ impl Server {
                 self.audit.record(&entry, "revealed", Some(status));
                 return Ok(secret);
             }
-            Body::Json(error) => serde_json::from_str::<serde_json::Value>(&error).unwrap_or_default()["Message"].as_str().map(str::to_owned),
+            Body::Json(error) => serde_json::from_str::<serde_json::Value>(&error).unwrap_or_default()["Message"]
+                .as_str()
+                .map(str::to_owned),
             _ => None,
         };
         Err(format!("The appliance gave no credential (HTTP {status}). {}", message.unwrap_or_default()))

@@ -7,8 +7,8 @@ use rmcp::{
     model::{
         CallToolRequestParams, CallToolResponse, ErrorCode, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
         ListPromptsResult, ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams, PromptMessage,
-        ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, Role, ServerCapabilities,
-        ServerConfig, Tool,
+        ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, Role,
+        ServerCapabilities, ServerConfig, Tool,
     },
     service::RequestContext,
 };
@@ -29,17 +29,26 @@ pub(crate) fn is_modern(context: &Context) -> bool {
 impl Handler {
     /// A modern client has no handshake, so each result says who answered.
     fn signature(&self, context: &Context) -> Option<MetaObject> {
-        is_modern(context).then(|| serde_json::from_value(json!({"io.modelcontextprotocol/serverInfo": self.0.identity})).ok())?
+        is_modern(context)
+            .then(|| serde_json::from_value(json!({"io.modelcontextprotocol/serverInfo": self.0.identity})).ok())?
     }
 
     async fn document(&self, name: &str) -> Result<Option<String>, ErrorData> {
-        self.0.toolset.document(name).await.map_err(|why| ErrorData::internal_error(format!("The sandbox stopped: {why}."), None))
+        self.0
+            .toolset
+            .document(name)
+            .await
+            .map_err(|why| ErrorData::internal_error(format!("The sandbox stopped: {why}."), None))
     }
 }
 
 /// A server that has none of a kind does not offer its methods.
 fn offered<T: Clone>(items: &[T]) -> Result<Vec<T>, ErrorData> {
-    if items.is_empty() { Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None)) } else { Ok(items.to_vec()) }
+    if items.is_empty() {
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None))
+    } else {
+        Ok(items.to_vec())
+    }
 }
 
 impl ServerHandler for Handler {
@@ -48,14 +57,20 @@ impl ServerHandler for Handler {
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.resources = (!listing.resources.is_empty()).then(Default::default);
         capabilities.prompts = (!listing.prompts.is_empty()).then(Default::default);
-        ServerConfig::new(capabilities).with_server_info(self.0.identity.clone()).with_instructions(&listing.instructions)
+        ServerConfig::new(capabilities)
+            .with_server_info(self.0.identity.clone())
+            .with_instructions(&listing.instructions)
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
         self.0.listing.tools.iter().find(|tool| tool.name == name).cloned()
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.0.listing.tools.iter().filter(|tool| self.0.policy.offers(&tool.name));
         let mut result = ListToolsResult::with_all_items(tools.cloned().collect());
         result.meta = self.signature(&context);
@@ -74,19 +89,37 @@ impl ServerHandler for Handler {
         Ok(response)
     }
 
-    async fn list_resources(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListResourcesResult, ErrorData> {
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
         offered(&self.0.listing.resources).map(ListResourcesResult::with_all_items)
     }
 
-    async fn read_resource(&self, request: ReadResourceRequestParams, _: Context) -> Result<ReadResourceResponse, ErrorData> {
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
         let is_listed = offered(&self.0.listing.resources)?.iter().any(|resource| resource.uri == request.uri);
         match self.document(&request.uri).await?.filter(|_| is_listed) {
-            Some(text) => Ok(ReadResourceResult::new(vec![ResourceContents::text(text, request.uri).with_mime_type("text/markdown")]).into()),
-            None => Err(ErrorData::resource_not_found("Unknown resource; resources/list names those that exist.", Some(json!({"uri": request.uri})))),
+            Some(text) => Ok(ReadResourceResult::new(vec![
+                ResourceContents::text(text, request.uri).with_mime_type("text/markdown"),
+            ])
+            .into()),
+            None => Err(ErrorData::resource_not_found(
+                "Unknown resource; resources/list names those that exist.",
+                Some(json!({"uri": request.uri})),
+            )),
         }
     }
 
-    async fn list_prompts(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListPromptsResult, ErrorData> {
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListPromptsResult, ErrorData> {
         offered(&self.0.listing.prompts).map(ListPromptsResult::with_all_items)
     }
 

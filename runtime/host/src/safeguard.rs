@@ -9,12 +9,7 @@ use anyhow::Result;
 use sallyport_policy::Guards;
 use serde_json::{Map, Value};
 
-use crate::{
-    Audit, CatalogError, Origin, Password, Rsts, Trust,
-    catalog::Catalog,
-    lock,
-    sign_in::Custody,
-};
+use crate::{Audit, CatalogError, Origin, Password, Rsts, Trust, catalog::Catalog, lock, sign_in::Custody};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
@@ -48,12 +43,19 @@ pub(crate) struct Safeguard {
 }
 
 impl Safeguard {
-    pub(crate) fn start(host: Option<&str>, trust: Trust, timeout: Duration, identity: Identity, audit: Audit) -> Result<Arc<Self>> {
+    pub(crate) fn start(
+        host: Option<&str>,
+        trust: Trust,
+        timeout: Duration,
+        identity: Identity,
+        audit: Audit,
+    ) -> Result<Arc<Self>> {
         let custody = match identity {
             Identity::SignIn(password) => Some(Custody::new(password)),
             Identity::Bearer => None,
         };
-        let safeguard = Arc::new(Self { trust, timeout, audit, origin: Mutex::default(), custody, catalog: Catalog::default() });
+        let safeguard =
+            Arc::new(Self { trust, timeout, audit, origin: Mutex::default(), custody, catalog: Catalog::default() });
         if let Some(host) = host {
             safeguard.set_host(host)?;
         }

@@ -35,7 +35,8 @@ impl Seal {
     }
 
     pub fn from_file(path: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read the seal key file {}", path.display()));
+        let text =
+            std::fs::read_to_string(path).with_context(|| format!("cannot read the seal key file {}", path.display()));
         Self::parse(&Zeroizing::new(text?)).with_context(|| path.display().to_string())
     }
 
@@ -43,7 +44,9 @@ impl Seal {
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
         let keys = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')).map(|(line, number)| {
             let bytes = Zeroizing::new(URL_SAFE_NO_PAD.decode(line).unwrap_or_default());
-            XChaCha20Poly1305::new_from_slice(&bytes).ok().with_context(|| format!("line {number} is not a key; `sallyport keygen` prints one"))
+            XChaCha20Poly1305::new_from_slice(&bytes)
+                .ok()
+                .with_context(|| format!("line {number} is not a key; `sallyport keygen` prints one"))
         });
         let mut keys = keys.collect::<Result<Vec<_>>>()?;
         ensure!(!keys.is_empty(), "the file holds no key; `sallyport keygen` prints one");
@@ -61,7 +64,8 @@ impl Seal {
     pub fn open<T: DeserializeOwned>(&self, purpose: &str, text: &str) -> Option<T> {
         let bytes = URL_SAFE_NO_PAD.decode(text).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-        let open = |key: &XChaCha20Poly1305| key.decrypt(nonce.into(), Payload { msg: sealed, aad: purpose.as_bytes() }).ok();
+        let open =
+            |key: &XChaCha20Poly1305| key.decrypt(nonce.into(), Payload { msg: sealed, aad: purpose.as_bytes() }).ok();
         let plain = Zeroizing::new(std::iter::once(&self.sealing).chain(&self.retired).find_map(open)?);
         serde_json::from_slice(&plain).ok()
     }

@@ -78,14 +78,27 @@ impl Server {
         Self::new(settings, Appliances::Safeguard(vault), Policy::Safeguard(guards), toolset, shaping.into()).await
     }
 
-    pub async fn safeline(settings: ServerSettings, instances: Vec<SafeLineInstance>, tools: Vec<String>) -> Result<Arc<Self>> {
-        let names: Vec<_> = instances.iter().map(|instance| json!({"id": instance.id, "display_name": instance.display_name})).collect();
+    pub async fn safeline(
+        settings: ServerSettings,
+        instances: Vec<SafeLineInstance>,
+        tools: Vec<String>,
+    ) -> Result<Arc<Self>> {
+        let names: Vec<_> = instances
+            .iter()
+            .map(|instance| json!({"id": instance.id, "display_name": instance.display_name}))
+            .collect();
         let tool_settings = json!({"instances": names, "tools": tools});
         let toolset = Toolset::safeline(settings.tools, settings.limits)?;
         Self::new(settings, Appliances::SafeLine(instances), Policy::SafeLine(tools), toolset, tool_settings).await
     }
 
-    async fn new(settings: ServerSettings, appliances: Appliances, policy: Policy, toolset: Toolset, tool_settings: Value) -> Result<Arc<Self>> {
+    async fn new(
+        settings: ServerSettings,
+        appliances: Appliances,
+        policy: Policy,
+        toolset: Toolset,
+        tool_settings: Value,
+    ) -> Result<Arc<Self>> {
         let tool_settings = tool_settings.to_string();
         let described = toolset.describe(&tool_settings).await.context("the tool component did not start")?;
         Ok(Arc::new(Self {
@@ -107,7 +120,9 @@ impl Server {
     /// Whether a new replica is fit for calls.
     pub fn is_ready(&self) -> bool {
         // An appliance that wants a token for its catalog gets one only from a call.
-        self.vault().is_none_or(|vault| vault.catalog.index().is_some() || matches!(vault.catalog.failure(), Some(crate::CatalogError::NeedsToken)))
+        self.vault().is_none_or(|vault| {
+            vault.catalog.index().is_some() || matches!(vault.catalog.failure(), Some(crate::CatalogError::NeedsToken))
+        })
     }
 
     /// The operator's seal keys, if there are any.
@@ -126,15 +141,26 @@ impl Server {
     }
 
     /// Turns the code from that page into a user token.
-    pub async fn redeem(&self, code: &str, verifier: &str, redirect_uri: &str, client_id: Option<&str>) -> Result<Token, SignInError> {
-        let rsts = self.vault().and_then(|vault| vault.rsts()).ok_or_else(|| SignInError::Failed("no appliance is configured".into()))?;
+    pub async fn redeem(
+        &self,
+        code: &str,
+        verifier: &str,
+        redirect_uri: &str,
+        client_id: Option<&str>,
+    ) -> Result<Token, SignInError> {
+        let rsts = self
+            .vault()
+            .and_then(|vault| vault.rsts())
+            .ok_or_else(|| SignInError::Failed("no appliance is configured".into()))?;
         rsts.redeem(code, verifier, redirect_uri, client_id).await
     }
 
     /// If a device code is waiting for the person, waits with it. True once that has signed the process in.
     pub async fn finish_sign_in(&self) -> Result<bool, SignInError> {
         match self.vault().and_then(|vault| vault.custody.as_ref()) {
-            Some(custody) if custody.is_waiting().await => Ok(custody.wait(Some(Duration::MAX)).await.transpose()?.is_some()),
+            Some(custody) if custody.is_waiting().await => {
+                Ok(custody.wait(Some(Duration::MAX)).await.transpose()?.is_some())
+            }
             _ => Ok(false),
         }
     }

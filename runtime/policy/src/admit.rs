@@ -244,7 +244,14 @@ fn admit_safeline(tool: &str, request: Request) -> Result<Decision, Refusal> {
     }
     let effects = Effects::of([Effect::Read]);
     let screen = Screen { service: Service::SafeLine, effects, template, sent: Zeroizing::default() };
-    Ok(Decision::Send(Admitted { method: Method::Get, path, query: request.query, body: None, shown_body: None, screen }))
+    Ok(Decision::Send(Admitted {
+        method: Method::Get,
+        path,
+        query: request.query,
+        body: None,
+        shown_body: None,
+        screen,
+    }))
 }
 
 fn refuse_probes(query: &[(String, String)], effects: Effects, template: Option<&str>) -> Result<(), Refusal> {

@@ -35,7 +35,8 @@ fn names_secret(path: &str, route_masks: &[&str]) -> bool {
 fn is_flag(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     // The appliance ignores case, so the caller's capitals may not turn a secret's name into a flag's.
-    lower.contains("has") || words(name).next().is_some_and(|first| FLAG_WORDS.contains(&first.as_str()) && !lower.starts_with("user"))
+    lower.contains("has")
+        || words(name).next().is_some_and(|first| FLAG_WORDS.contains(&first.as_str()) && !lower.starts_with("user"))
 }
 
 /// The expression with each quoted literal as a `0`; none if a quote is left open.

@@ -70,7 +70,8 @@ impl Scope {
 /// The SafeLine route that a tool's path fits. The token is an administrator's, so the match is exact.
 pub(crate) fn safeline_route(tool: &str, path: &CanonicalPath) -> Option<&'static str> {
     let path = path.to_string();
-    let is_id = |id: &str| id.len() <= 128 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    let is_id =
+        |id: &str| id.len() <= 128 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
     let (_, routes) = SAFELINE_TOOLS.iter().find(|(name, _)| *name == tool)?;
     routes.iter().copied().find(|route| match route.strip_suffix('*') {
         Some(prefix) => path.strip_prefix(prefix).is_some_and(is_id),

@@ -57,8 +57,11 @@ impl Secret {
             (false, true) => format!("{label}:\n{value}"),
             (false, false) => format!("{label}: {value}"),
         };
-        let entries: Vec<_> =
-            self.entries().into_iter().map(|fields| fields.into_iter().map(line).collect::<Vec<_>>().join("\n")).collect();
+        let entries: Vec<_> = self
+            .entries()
+            .into_iter()
+            .map(|fields| fields.into_iter().map(line).collect::<Vec<_>>().join("\n"))
+            .collect();
         if entries.is_empty() { "(no entries)".to_owned() } else { entries.join("\n\n") }
     }
 }

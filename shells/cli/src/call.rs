@@ -10,7 +10,10 @@ use anyhow::{Context, Result};
 use clap::Args;
 use rmcp::{
     ClientHandler, ErrorData, RoleClient, ServiceExt,
-    model::{CallToolRequestParams, CallToolResult, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, ProtocolVersion},
+    model::{
+        CallToolRequestParams, CallToolResult, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction,
+        ProtocolVersion,
+    },
     service::RequestContext,
 };
 use sallyport_host::{Handler, Server};
@@ -38,7 +41,11 @@ impl ClientHandler for Terminal {
         info
     }
 
-    async fn create_elicitation(&self, request: ElicitRequestParams, _: RequestContext<RoleClient>) -> Result<ElicitResult, ErrorData> {
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
         let request = json!(request);
         let Some(field) = request["requestedSchema"]["required"][0].as_str().filter(|field| *field != "host") else {
             return Ok(ElicitResult::new(ElicitationAction::Decline));
@@ -63,7 +70,10 @@ pub async fn run(server: &Arc<Server>, arguments: Arguments) -> Result<ExitCode>
 
 /// A result's blocks, one after another. One that is not text is shown as JSON.
 pub fn text_of(result: &CallToolResult) -> String {
-    let blocks = result.content.iter().map(|block| block.as_text().map_or_else(|| json!(block).to_string(), |block| block.text.clone()));
+    let blocks = result
+        .content
+        .iter()
+        .map(|block| block.as_text().map_or_else(|| json!(block).to_string(), |block| block.text.clone()));
     blocks.collect::<Vec<_>>().join("\n")
 }
 
@@ -75,8 +85,12 @@ async fn call(server: &Arc<Server>, Arguments { tool, arguments }: Arguments) ->
     let (client, _service) = tokio::join!(Terminal.serve(near), Handler(server.clone()).serve(far));
     let client = client?;
     let names: Vec<_> = client.list_all_tools().await?.into_iter().map(|tool| tool.name).collect();
-    let name = names.iter().find(|name| [name.as_ref(), name.trim_start_matches("Safeguard_")].iter().any(|name| name.eq_ignore_ascii_case(&tool)));
-    let name = name.with_context(|| format!("no tool `{tool}` is offered. Use one of: {}", names.join(", "))).map_err(BadSettings)?;
+    let name = names.iter().find(|name| {
+        [name.as_ref(), name.trim_start_matches("Safeguard_")].iter().any(|name| name.eq_ignore_ascii_case(&tool))
+    });
+    let name = name
+        .with_context(|| format!("no tool `{tool}` is offered. Use one of: {}", names.join(", ")))
+        .map_err(BadSettings)?;
     let request = CallToolRequestParams::new(name.clone()).with_arguments(arguments);
     let result = client.call_tool(request.clone()).await?;
     // The token would end with this process, so the call waits for the person here.

@@ -33,19 +33,32 @@ impl Checkup {
     }
 
     pub fn finish(self) -> Result<ExitCode> {
-        crate::print(&if self.failures == 0 { "No check failed.".into() } else { format!("Checks that failed: {}.", self.failures) })?;
+        crate::print(&if self.failures == 0 {
+            "No check failed.".into()
+        } else {
+            format!("Checks that failed: {}.", self.failures)
+        })?;
         Ok(ExitCode::from(u8::from(self.failures > 0)))
     }
 
     /// Checks DNS, the connection and TLS, sending no token. None if the checks after them cannot run.
-    pub async fn reach(&mut self, open: impl Fn(&Trust) -> Result<Origin>, trust: &Trust, settings: &TlsSettings) -> Result<Option<Origin>> {
+    pub async fn reach(
+        &mut self,
+        open: impl Fn(&Trust) -> Result<Origin>,
+        trust: &Trust,
+        settings: &TlsSettings,
+    ) -> Result<Option<Origin>> {
         let origin = open(trust)?;
         let url = Url::parse(origin.base())?;
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         match tokio::net::lookup_host((host, 0)).await.map(|mut addresses| addresses.next()) {
             Ok(Some(address)) => self.pass("DNS", format_args!("{host} is {}", address.ip())),
             _ => {
-                self.fail("DNS", format_args!("{host} does not resolve"), "check its spelling, and that this machine is on the right network or VPN");
+                self.fail(
+                    "DNS",
+                    format_args!("{host} does not resolve"),
+                    "check its spelling, and that this machine is on the right network or VPN",
+                );
                 return Ok(None);
             }
         }
@@ -57,15 +70,27 @@ impl Checkup {
                 );
                 self.fail("TLS", distrusted, fix);
             }
-            Err(error) => self.fail("connection", error, "check the port, and any firewall in between. Proxy variables are not used"),
+            Err(error) => self.fail(
+                "connection",
+                error,
+                "check the port, and any firewall in between. Proxy variables are not used",
+            ),
             Ok(_) => {
                 // A pin that nothing can match makes the handshake report the certificate.
                 let unmatched = Trust { cert_sha256: Some("0".repeat(64)), ..trust.clone() };
                 match open(&unmatched)?.probe("/", None).await {
                     Err(WireError::Distrusted(seen)) if trust.skip_verification && trust.cert_sha256.is_none() => {
-                        self.warn("TLS", format_args!("verification is off. To turn it on, set {} to {}", settings.pin, seen.fingerprint));
+                        self.warn(
+                            "TLS",
+                            format_args!(
+                                "verification is off. To turn it on, set {} to {}",
+                                settings.pin, seen.fingerprint
+                            ),
+                        );
                     }
-                    Err(WireError::Distrusted(seen)) => self.pass("TLS", format_args!("trusted; the SHA-256 fingerprint is {}", seen.fingerprint)),
+                    Err(WireError::Distrusted(seen)) => {
+                        self.pass("TLS", format_args!("trusted; the SHA-256 fingerprint is {}", seen.fingerprint))
+                    }
                     _ => self.warn("TLS", "not in use, so the token travels in the clear"),
                 }
                 return Ok(Some(origin));

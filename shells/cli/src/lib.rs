@@ -25,7 +25,12 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The MCP server between an AI agent and One Identity Safeguard or SafeLine.
 #[derive(Parser)]
-#[command(name = "sallyport", version, max_term_width = 110, after_help = "Start with `sallyport demo`, then `sallyport setup claude-code`.")]
+#[command(
+    name = "sallyport",
+    version,
+    max_term_width = 110,
+    after_help = "Start with `sallyport demo`, then `sallyport setup claude-code`."
+)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -90,7 +95,11 @@ fn execute(command: Command, tools: Option<Precompiled>) -> Result<ExitCode> {
         Command::Safeline(arguments) => arguments.serves_http(),
         _ => false,
     };
-    let mut runtime = if has_many_clients { tokio::runtime::Builder::new_multi_thread() } else { tokio::runtime::Builder::new_current_thread() };
+    let mut runtime = if has_many_clients {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
     let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(async {
         match command {

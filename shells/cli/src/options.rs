@@ -26,7 +26,14 @@ pub struct Operations {
     #[arg(long, env = "SALLYPORT_LOG_LEVEL", value_name = "LEVEL", global = true)]
     pub log_level: Option<Level>,
     /// The console log's format
-    #[arg(long, env = "SALLYPORT_LOG_FORMAT", value_name = "FORMAT", default_value = "text", ignore_case = true, global = true)]
+    #[arg(
+        long,
+        env = "SALLYPORT_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true,
+        global = true
+    )]
     log_format: LogFormat,
     /// Also log to this file, as JSON lines. It rolls at 10 MiB, and five old files are kept
     #[arg(long, env = "SALLYPORT_LOG_FILE", value_name = "FILE", global = true)]
@@ -81,8 +88,16 @@ pub fn list(text: Option<&str>) -> impl Iterator<Item = &str> {
 }
 
 pub fn web_url(name: &str, text: &str) -> Result<Url> {
-    let is_plain = |url: &Url| matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.query().is_none() && url.fragment().is_none();
-    Url::parse(text.trim()).ok().filter(is_plain).with_context(|| format!("{name} needs a whole http or https URL, such as https://mcp.example.com"))
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.query().is_none()
+            && url.fragment().is_none()
+    };
+    Url::parse(text.trim())
+        .ok()
+        .filter(is_plain)
+        .with_context(|| format!("{name} needs a whole http or https URL, such as https://mcp.example.com"))
 }
 
 impl Operations {
@@ -96,7 +111,11 @@ impl Operations {
     }
 
     pub fn server_settings(&self, tools: Option<Precompiled>) -> Result<ServerSettings> {
-        let limits = Limits { compute: Duration::from_secs(self.compute_seconds as u64), deadline: CALL_DEADLINE, calls: self.max_calls };
+        let limits = Limits {
+            compute: Duration::from_secs(self.compute_seconds as u64),
+            deadline: CALL_DEADLINE,
+            calls: self.max_calls,
+        };
         let (name, version) = ("sallyport".into(), crate::VERSION.into());
         Ok(ServerSettings { name, version, audit: self.audit()?, seal: None, limits, page_url: None, tools })
     }
@@ -107,10 +126,15 @@ impl Http {
         let host = |name: &str| {
             let url = Url::parse(&format!("http://{name}")).ok().filter(|url| url.path() == "/" && !name.contains('*'));
             let host = url.and_then(|url| url.host_str().map(str::to_owned));
-            host.with_context(|| format!("SALLYPORT_ALLOWED_HOSTS: `{name}` is not a host name; give names such as mcp.example.com"))
+            host.with_context(|| {
+                format!("SALLYPORT_ALLOWED_HOSTS: `{name}` is not a host name; give names such as mcp.example.com")
+            })
         };
         let range = |range: &str| {
-            range.parse::<IpNet>().ok().with_context(|| format!("BRIDGE_TRUSTED_PROXIES: `{range}` is not a range such as 100.64.0.0/10"))
+            range
+                .parse::<IpNet>()
+                .ok()
+                .with_context(|| format!("BRIDGE_TRUSTED_PROXIES: `{range}` is not a range such as 100.64.0.0/10"))
         };
         let origin = |origin| {
             let url = web_url("SALLYPORT_ALLOWED_ORIGINS", origin)?;
@@ -123,6 +147,11 @@ impl Http {
             allowed_origins: list(self.allowed_origins.as_deref()).map(origin).collect::<Result<_>>()?,
             trusted_proxies: list(self.trusted_proxies.as_deref()).map(range).collect::<Result<_>>()?,
         };
-        Ok(HttpSettings { perimeter, max_calls: operations.max_calls, max_calls_per_caller: self.max_calls_per_caller, stop: CancellationToken::new() })
+        Ok(HttpSettings {
+            perimeter,
+            max_calls: operations.max_calls,
+            max_calls_per_caller: self.max_calls_per_caller,
+            stop: CancellationToken::new(),
+        })
     }
 }

@@ -15,7 +15,8 @@ const SIGN_OUT_TIME: Duration = Duration::from_secs(5);
 #[cfg(unix)]
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?);
+    let (mut terminate, mut interrupt, mut hang_up) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -57,7 +58,12 @@ pub async fn sign_out(server: &Server) {
     }
 }
 
-pub async fn http(router: Router, listeners: Vec<Listener>, metrics: Option<SocketAddr>, stop: CancellationToken) -> Result<ExitCode> {
+pub async fn http(
+    router: Router,
+    listeners: Vec<Listener>,
+    metrics: Option<SocketAddr>,
+    stop: CancellationToken,
+) -> Result<ExitCode> {
     let (signal, router, mut serving) = (stop_signal()?, Arc::new(router), JoinSet::new());
     if let Some(address) = metrics {
         let listener = Listener::bind(&address.ip().to_string(), address.port(), None).await?;

@@ -39,7 +39,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let client = arguments.client;
     let mut entry = match &arguments.url {
-        Some(_) if client == Client::ClaudeDesktop => bail!("Claude Desktop has no file entry for a URL; add it under Settings, Connectors"),
+        Some(_) if client == Client::ClaudeDesktop => {
+            bail!("Claude Desktop has no file entry for a URL; add it under Settings, Connectors")
+        }
         Some(url) => json!({"type": "http", "url": web_url("--url", url)?.as_str()}),
         None => local_entry(arguments)?,
     };
@@ -64,7 +66,9 @@ fn local_entry(arguments: &Arguments) -> Result<Value> {
     // Desktop clients start servers with a short PATH and in a folder of their own, so paths are absolute.
     let command = std::env::current_exe()?;
     let mut entry = match &arguments.config {
-        Some(config) => json!({"command": command, "args": ["safeline", "--stdio", "--config", std::path::absolute(config)?]}),
+        Some(config) => {
+            json!({"command": command, "args": ["safeline", "--stdio", "--config", std::path::absolute(config)?]})
+        }
         None if arguments.demo => json!({"command": command, "args": ["safeguard", "--demo"]}),
         None => {
             let host = arguments.host.as_deref().unwrap_or_else(|| {

@@ -46,7 +46,9 @@ impl Spelling {
             return Err(crate::print(VERSION).unwrap_or(ExitCode::FAILURE));
         }
         loop {
-            let parsed = prepared(Cli::command()).try_get_matches_from(&words).and_then(|matches| Cli::from_arg_matches(&matches));
+            let parsed = prepared(Cli::command())
+                .try_get_matches_from(&words)
+                .and_then(|matches| Cli::from_arg_matches(&matches));
             let Err(error) = parsed else { return parsed.map_err(|_| ExitCode::FAILURE) };
             if self.program == "safeguard-mcp" && drop_unknown_flag(&error, &mut words) {
                 continue;
@@ -76,9 +78,16 @@ fn as_go_takes_it(word: &str) -> Option<String> {
 /// safeguard-mcp ignores flags that it does not know. A near miss of one of ours could be a guard, so that stays an error.
 fn drop_unknown_flag(error: &clap::Error, words: &mut Vec<OsString>) -> bool {
     let is_unknown = error.kind() == ErrorKind::UnknownArgument && error.get(ContextKind::SuggestedArg).is_none();
-    let Some(flag) = error.get(ContextKind::InvalidArg).map(ToString::to_string).filter(|flag| is_unknown && flag.starts_with("--")) else { return false };
-    let Some(at) = words.iter().position(|word| word.to_string_lossy().split('=').next() == Some(&flag)) else { return false };
-    let has_value = words[at] == *flag && words.get(at + 1).is_some_and(|next| !next.to_string_lossy().starts_with('-'));
+    let Some(flag) =
+        error.get(ContextKind::InvalidArg).map(ToString::to_string).filter(|flag| is_unknown && flag.starts_with("--"))
+    else {
+        return false;
+    };
+    let Some(at) = words.iter().position(|word| word.to_string_lossy().split('=').next() == Some(&flag)) else {
+        return false;
+    };
+    let has_value =
+        words[at] == *flag && words.get(at + 1).is_some_and(|next| !next.to_string_lossy().starts_with('-'));
     words.drain(at..=at + usize::from(has_value));
     eprintln!("safeguard-mcp: ignoring the unknown flag {flag}");
     true
@@ -87,7 +96,8 @@ fn drop_unknown_flag(error: &clap::Error, words: &mut Vec<OsString>) -> bool {
 /// Compose and client files often set a variable to nothing, which means unset. Help never shows a variable's value.
 fn prepared(command: Command) -> Command {
     let prepare = |argument: Arg| {
-        let is_blank = |name| name != "LISTEN_ADDRESS" && std::env::var(name).is_ok_and(|value| value.trim().is_empty());
+        let is_blank =
+            |name| name != "LISTEN_ADDRESS" && std::env::var(name).is_ok_and(|value| value.trim().is_empty());
         if argument.get_env().is_some_and(is_blank) { argument.env(None) } else { argument.hide_env_values(true) }
     };
     command.mut_args(prepare).mut_subcommands(prepared)

@@ -9,7 +9,11 @@ const MAX_BYTES: u64 = 1 << 20;
 pub fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    ensure!(read.with_context(|| format!("cannot read {}", path.display()))? as u64 <= MAX_BYTES, "{} is over 1 MiB; check that it is the right file", path.display());
+    ensure!(
+        read.with_context(|| format!("cannot read {}", path.display()))? as u64 <= MAX_BYTES,
+        "{} is over 1 MiB; check that it is the right file",
+        path.display()
+    );
     decode(path, &bytes)
 }
 

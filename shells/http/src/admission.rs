@@ -62,7 +62,10 @@ impl Admission {
             return Ok(Ticket { who, counts: self.counts.clone() });
         };
         sallyport_host::count_refusal("too-many-calls");
-        let refusal = reply::text(StatusCode::TOO_MANY_REQUESTS, format!("Too many calls at once ({limit}). Try again in a second.\n"));
+        let refusal = reply::text(
+            StatusCode::TOO_MANY_REQUESTS,
+            format!("Too many calls at once ({limit}). Try again in a second.\n"),
+        );
         Err(reply::with_header(refusal, header::RETRY_AFTER, "1").into())
     }
 }

@@ -69,7 +69,8 @@ pub(crate) async fn serve<F: Future<Output = (Response, Incoming)>>(
             Ok::<_, Infallible>(holding(settle(response, body).await, busy))
         }
     });
-    let mut connection = Box::pin(http1::Builder::new().max_buf_size(MAX_HEAD_BYTES).serve_connection(TokioIo::new(watched), service));
+    let mut connection =
+        Box::pin(http1::Builder::new().max_buf_size(MAX_HEAD_BYTES).serve_connection(TokioIo::new(watched), service));
     let mut is_draining = false;
     loop {
         let ends = phases.borrow_and_update().ends;
@@ -95,6 +96,7 @@ pub(crate) async fn serve<F: Future<Output = (Response, Incoming)>>(
 /// A refusal leaves the body unread. A small one is discarded, so that the connection can be used again.
 async fn settle(response: Response, body: Incoming) -> Response {
     let is_small = body.size_hint().lower() <= MAX_DISCARDED_BYTES as u64;
-    let discarded = is_small && matches!(timeout(LINGER_TIME, Limited::new(body, MAX_DISCARDED_BYTES).collect()).await, Ok(Ok(_)));
+    let discarded =
+        is_small && matches!(timeout(LINGER_TIME, Limited::new(body, MAX_DISCARDED_BYTES).collect()).await, Ok(Ok(_)));
     if discarded { response } else { with_header(response, header::CONNECTION, "close") }
 }

@@ -31,14 +31,19 @@ pub fn tls_acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let chain = chain.with_context(|| format!("cannot read PEM certificates from {}", certificate.display()))?;
     // The parser's error can quote a line of the file.
-    let key = PrivateKeyDer::from_pem_file(key).ok().with_context(|| format!("cannot read an unencrypted PEM key from {}", key.display()))?;
-    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+    let key = PrivateKeyDer::from_pem_file(key)
+        .ok()
+        .with_context(|| format!("cannot read an unencrypted PEM key from {}", key.display()))?;
+    let config = rustls::ServerConfig::builder_with_provider(sallyport_host::crypto_provider().into());
+    let config = config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key);
     Ok(Arc::new(config.context("the listener's certificate and key are not a usable pair")?).into())
 }
 
 impl Listener {
     pub async fn bind(host: &str, port: u16, tls: Option<TlsAcceptor>) -> Result<Self> {
-        let tcp = TcpListener::bind((host, port)).await.with_context(|| format!("cannot listen on {host} port {port}; choose another address or port"))?;
+        let tcp = TcpListener::bind((host, port))
+            .await
+            .with_context(|| format!("cannot listen on {host} port {port}; choose another address or port"))?;
         Ok(Self { address: tcp.local_addr()?, tcp, tls })
     }
 
@@ -55,14 +60,18 @@ impl Listener {
         self.run(stop, move |request, socket| router.clone().answer(request, socket)).await;
     }
 
-    async fn run<F>(self, stop: CancellationToken, answer: impl Fn(Request<Incoming>, Socket) -> F + Clone + Send + Sync + 'static)
-    where
+    async fn run<F>(
+        self,
+        stop: CancellationToken,
+        answer: impl Fn(Request<Incoming>, Socket) -> F + Clone + Send + Sync + 'static,
+    ) where
         F: Future<Output = (Response, Incoming)> + Send + 'static,
     {
         let (connections, room) = (TaskTracker::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
         let accept = async || (room.clone().acquire_owned().await, self.tcp.accept().await);
         while let Some((place, accepted)) = stop.run_until_cancelled(accept()).await {
-            let Ok((stream, peer)) = accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection")) else {
+            let Ok((stream, peer)) = accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"))
+            else {
                 // Most often there are no descriptors left, and trying again at once would spin.
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
@@ -91,7 +100,11 @@ impl Listener {
 pub async fn serve_metrics(listener: Listener, stop: CancellationToken) {
     let answer = |request: Request<Incoming>, _| async move {
         let response = match request.uri().path() {
-            "/metrics" => reply::typed(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", sallyport_host::render_metrics()),
+            "/metrics" => reply::typed(
+                StatusCode::OK,
+                "application/openmetrics-text; version=1.0.0; charset=utf-8",
+                sallyport_host::render_metrics(),
+            ),
             _ => reply::text(StatusCode::NOT_FOUND, "Not found. The metrics are at /metrics.\n"),
         };
         (response, request.into_body())

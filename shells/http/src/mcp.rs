@@ -19,7 +19,10 @@ pub(crate) struct Mcp(StreamableHttpService<Handler, NeverSessionManager>);
 impl Mcp {
     pub(crate) fn new(server: Arc<Server>) -> Self {
         // The router has checked `Host` and `Origin`, for every route.
-        let config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_legacy_session_mode(false).with_json_response(true);
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_legacy_session_mode(false)
+            .with_json_response(true);
         Self(StreamableHttpService::new(move || Ok(Handler(server.clone())), Arc::default(), config))
     }
 
@@ -37,12 +40,17 @@ impl Mcp {
 }
 
 pub(crate) fn parse_error(why: &str) -> Response {
-    let error = json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": format!("Parse error: {why}")}});
+    let error =
+        json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": format!("Parse error: {why}")}});
     reply::typed(StatusCode::BAD_REQUEST, "application/json", error.to_string())
 }
 
 pub(crate) fn only_post() -> Response {
-    reply::with_header(reply::text(StatusCode::METHOD_NOT_ALLOWED, "Send MCP messages by POST.\n"), header::ALLOW, "POST")
+    reply::with_header(
+        reply::text(StatusCode::METHOD_NOT_ALLOWED, "Send MCP messages by POST.\n"),
+        header::ALLOW,
+        "POST",
+    )
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -54,7 +62,9 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
 /// A caller with this request's id and trace context, and no identity yet.
 pub(crate) fn caller(headers: &HeaderMap) -> Caller {
     let text = |name| headers.get(name)?.to_str().ok().map(str::to_owned);
-    let is_plain = |id: &String| (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let is_plain = |id: &String| {
+        (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    };
     Caller {
         request_id: text("x-request-id").filter(is_plain).unwrap_or_else(|| random_text(12)),
         trace: ["traceparent", "tracestate"].into_iter().filter_map(|name| Some((name, text(name)?))).collect(),

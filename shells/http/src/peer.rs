@@ -45,15 +45,20 @@ impl Perimeter {
         let chain = forwarded(headers, "x-forwarded-for");
         let (mut address, mut hops) = (socket.peer, 0);
         while hops < MAX_HOPS && self.trusts(address) && (hops == 0 || hops < chain.len()) {
-            let next = chain.get(hops).and_then(|text| text.parse().ok().or_else(|| Some(text.parse::<SocketAddr>().ok()?.ip())));
+            let next = chain
+                .get(hops)
+                .and_then(|text| text.parse().ok().or_else(|| Some(text.parse::<SocketAddr>().ok()?.ip())));
             hops += 1;
             let Some(next) = next else { break };
             address = next.to_canonical();
         }
         let said = |name| forwarded(headers, name).into_iter().take(hops).next_back();
         let scheme = said("x-forwarded-proto").filter(|scheme| matches!(*scheme, "http" | "https")).unwrap_or(scheme);
-        let url = said("x-forwarded-host").and_then(|host| origin(scheme, host)).filter(|url| is_unnamed || self.is_ours(url));
-        let url = self.public_url.clone().or(url).or_else(|| origin(scheme, headers.get(header::HOST)?.to_str().ok()?))?;
+        let url = said("x-forwarded-host")
+            .and_then(|host| origin(scheme, host))
+            .filter(|url| is_unnamed || self.is_ours(url));
+        let url =
+            self.public_url.clone().or(url).or_else(|| origin(scheme, headers.get(header::HOST)?.to_str().ok()?))?;
         Some(Peer { address, public_url: url.as_str().trim_end_matches('/').to_owned() })
     }
 
@@ -114,8 +119,14 @@ mod tests {
             ("10.0.0.1", "192.0.2.7, 10.0.0.3, 10.0.0.2", "c.test, b.test, a.test", ("10.0.0.3", "https://b.test")),
             ("10.0.0.1", "", "a.test/x", ("10.0.0.1", "https://mcp.test")),
         ] {
-            let headers = [("host", "mcp.test"), ("x-forwarded-for", chain), ("x-forwarded-host", hosts), ("x-forwarded-proto", "https")];
-            let headers = headers.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+            let headers = [
+                ("host", "mcp.test"),
+                ("x-forwarded-for", chain),
+                ("x-forwarded-host", hosts),
+                ("x-forwarded-proto", "https"),
+            ];
+            let headers =
+                headers.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
             let socket = Socket { peer: peer.parse().unwrap(), is_loopback: false, is_tls: false };
             let seen = Perimeter::default().peer(socket, &headers).unwrap();
             assert_eq!((seen.address.to_string().as_str(), seen.public_url.as_str()), expected);

@@ -47,7 +47,12 @@ pub(crate) fn holding(response: Response, guard: impl Send + Sync + 'static) -> 
 }
 
 pub(crate) async fn read_body(body: &mut Incoming, limit: usize) -> Result<Bytes, Box<Response>> {
-    let too_large = || text(StatusCode::PAYLOAD_TOO_LARGE, format!("The body is over the limit of {limit} bytes. Split the request.\n"));
+    let too_large = || {
+        text(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("The body is over the limit of {limit} bytes. Split the request.\n"),
+        )
+    };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large().into());
     }

@@ -66,7 +66,10 @@ impl Router {
 
     /// The reveal page alone, for a stdio server.
     pub fn reveal_page(server: Arc<Server>, settings: HttpSettings) -> Self {
-        Self { reveal: Some(Reveal::new(server.clone(), ReturnBy::Loopback)), ..Self::new(server, settings, Door::Shut) }
+        Self {
+            reveal: Some(Reveal::new(server.clone(), ReturnBy::Loopback)),
+            ..Self::new(server, settings, Door::Shut)
+        }
     }
 
     fn new(server: Arc<Server>, settings: HttpSettings, door: Door) -> Self {
@@ -87,21 +90,29 @@ impl Router {
             // Probes address a pod by its own IP, so these come before the check on `Host`.
             (Door::Safeguard(_), "/healthz") => Some(reply::text(StatusCode::OK, "Healthy")),
             (Door::Safeguard(_), "/readyz") if self.server.is_ready() => Some(reply::text(StatusCode::OK, "Ready")),
-            (Door::Safeguard(_), "/readyz") => Some(reply::text(StatusCode::SERVICE_UNAVAILABLE, "The API catalog is not loaded yet")),
+            (Door::Safeguard(_), "/readyz") => {
+                Some(reply::text(StatusCode::SERVICE_UNAVAILABLE, "The API catalog is not loaded yet"))
+            }
             _ => None,
         };
         if let Some(response) = early {
             return Ok(response);
         }
         let Some(peer) = self.perimeter.peer(socket, &head.headers) else {
-            return Ok(forbidden("host", "This Host is not allowed. An operator can list it in SALLYPORT_ALLOWED_HOSTS.\n"));
+            return Ok(forbidden(
+                "host",
+                "This Host is not allowed. An operator can list it in SALLYPORT_ALLOWED_HOSTS.\n",
+            ));
         };
         if head.uri.path() != "/mcp" {
             return self.page(head, body, peer).await;
         }
         let origin = head.headers.get(header::ORIGIN).map(|origin| origin.to_str().unwrap_or_default().to_owned());
         if origin.as_ref().is_some_and(|origin| !self.perimeter.admits_origin(origin)) {
-            return Ok(forbidden("origin", "This Origin is not allowed. An operator can list it in SALLYPORT_ALLOWED_ORIGINS.\n"));
+            return Ok(forbidden(
+                "origin",
+                "This Origin is not allowed. An operator can list it in SALLYPORT_ALLOWED_ORIGINS.\n",
+            ));
         }
         let listed = origin.filter(|origin| self.perimeter.lists_origin(origin));
         let response = match &self.door {

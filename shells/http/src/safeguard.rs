@@ -27,21 +27,37 @@ pub(crate) struct Relay {
 }
 
 impl Relay {
-    pub(crate) async fn answer(&self, router: &Router, head: Parts, body: &mut Incoming, peer: Peer) -> Result<Response, Box<Response>> {
+    pub(crate) async fn answer(
+        &self,
+        router: &Router,
+        head: Parts,
+        body: &mut Incoming,
+        peer: Peer,
+    ) -> Result<Response, Box<Response>> {
         let Some(presented) = mcp::bearer(&head.headers) else { return Ok(self.challenge(&peer, None)) };
         let seal = router.server.shared_seal();
         let token = match seal {
             Some(seal) => bridge::open_token(seal, presented, &peer.public_url),
             None => Some(Token::new(presented.to_owned())),
         };
-        let Some(token) = token else { return Ok(self.challenge(&peer, Some("This server did not issue the token, or it has expired"))) };
+        let Some(token) = token else {
+            return Ok(self.challenge(&peer, Some("This server did not issue the token, or it has expired")));
+        };
         if head.method != Method::POST {
             return Ok(mcp::only_post());
         }
-        let mut caller = Caller { bearer: Some(Arc::new(token)), public_url: Some(peer.public_url.clone()), ..mcp::caller(&head.headers) };
+        let mut caller = Caller {
+            bearer: Some(Arc::new(token)),
+            public_url: Some(peer.public_url.clone()),
+            ..mcp::caller(&head.headers)
+        };
         let digest = caller.digest().unwrap_or_default();
         caller.is_known = seal.is_some() || lock(&self.accepted).contains(&digest);
-        let ticket = router.admission.enter(if caller.is_known { Who::Verified(digest) } else { Who::Unverified(peer.address) })?;
+        let ticket = router.admission.enter(if caller.is_known {
+            Who::Verified(digest)
+        } else {
+            Who::Unverified(peer.address)
+        })?;
         let caller = Arc::new(caller);
         let response = router.mcp.answer(head, reply::read_body(body, MAX_BODY_BYTES).await?, caller.clone()).await;
         if caller.is_rejected() {
@@ -60,13 +76,16 @@ impl Relay {
 
     fn challenge(&self, peer: &Peer, rejection: Option<&str>) -> Response {
         let mut challenge = match self.has_bridge {
-            true => format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", peer.public_url),
+            true => {
+                format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", peer.public_url)
+            }
             false => "Bearer realm=\"sallyport\"".into(),
         };
         challenge.extend(rejection.map(|why| format!(", error=\"invalid_token\", error_description=\"{why}\"")));
         sallyport_host::count_refusal("unauthorized");
         let why = rejection.unwrap_or("A bearer token is needed");
-        let text = format!("{why}. Sign in with your client's OAuth flow, or get a token with `sallyport safeguard login`.\n");
+        let text =
+            format!("{why}. Sign in with your client's OAuth flow, or get a token with `sallyport safeguard login`.\n");
         reply::with_header(reply::text(StatusCode::UNAUTHORIZED, text), header::WWW_AUTHENTICATE, &challenge)
     }
 }

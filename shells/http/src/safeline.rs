@@ -27,10 +27,19 @@ pub(crate) fn refuse_stranger(token_hash: &[u8; 32], headers: &HeaderMap) -> Opt
         return None;
     }
     sallyport_host::count_refusal("unauthorized");
-    Some(reply::with_header(reply::text(StatusCode::UNAUTHORIZED, "Unauthorized\n"), header::WWW_AUTHENTICATE, "Bearer realm=\"safeline-mcp\""))
+    Some(reply::with_header(
+        reply::text(StatusCode::UNAUTHORIZED, "Unauthorized\n"),
+        header::WWW_AUTHENTICATE,
+        "Bearer realm=\"safeline-mcp\"",
+    ))
 }
 
-pub(crate) async fn answer(router: &Router, head: Parts, body: &mut Incoming, peer: Peer) -> Result<Response, Box<Response>> {
+pub(crate) async fn answer(
+    router: &Router,
+    head: Parts,
+    body: &mut Incoming,
+    peer: Peer,
+) -> Result<Response, Box<Response>> {
     let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     match head.method {
         Method::POST => {}
@@ -39,12 +48,15 @@ pub(crate) async fn answer(router: &Router, head: Parts, body: &mut Incoming, pe
         Method::DELETE | Method::HEAD => return Ok(reply::text(StatusCode::OK, "")),
         _ => return Ok(reply::not_found()),
     }
-    if !text("content-type").split(';').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json")) {
+    if !text("content-type").split(';').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
+    {
         return Ok(reply::text(StatusCode::BAD_REQUEST, "Content-Type must be application/json.\n"));
     }
     let ticket = router.admission.enter(Who::Admitted(peer.address))?;
     let body = match reply::read_body(body, MAX_BODY_BYTES).await {
-        Err(refusal) if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE => return Ok(mcp::parse_error("the body is over 1 MiB")),
+        Err(refusal) if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            return Ok(mcp::parse_error("the body is over 1 MiB"));
+        }
         body => body?,
     };
     let caller = Caller { name: format!("client:{}", peer.address), ..mcp::caller(&head.headers) };

@@ -23,7 +23,11 @@ const NO_HOST: &str = "No appliance is configured. Set SAFEGUARD_HOST to its nam
 
 impl Gate {
     /// Sends an admitted request. Only one that the appliance never took in is sent a second time.
-    pub(super) async fn dispatch(&mut self, admitted: &Admitted, entry: &mut Entry) -> Result<(Arc<Origin>, Reply), Failure> {
+    pub(super) async fn dispatch(
+        &mut self,
+        admitted: &Admitted,
+        entry: &mut Entry,
+    ) -> Result<(Arc<Origin>, Reply), Failure> {
         let server = self.server.clone();
         let custody = server.vault().and_then(|vault| vault.custody.as_ref());
         let changes = !admitted.effects().has(Effect::Read);
@@ -32,10 +36,13 @@ impl Gate {
             let (origin, token) = self.destination(admitted).await?;
             let wrote_before = self.wrote;
             self.wrote |= changes;
-            let sent = transmit(&server, entry, &origin, admitted, token.as_deref(), &self.trace, Some(&self.caller)).await;
+            let sent =
+                transmit(&server, entry, &origin, admitted, token.as_deref(), &self.trace, Some(&self.caller)).await;
             let reply = match sent {
                 Ok(reply) => reply,
-                Err(error) if changes && error.may_have_arrived() => return Err(Failure::OutcomeUnknown(sentence(&error))),
+                Err(error) if changes && error.may_have_arrived() => {
+                    return Err(Failure::OutcomeUnknown(sentence(&error)));
+                }
                 Err(error) => {
                     self.wrote = wrote_before;
                     self.recover(&error, std::mem::take(&mut may_trust)).await.map_err(Failure::Unavailable)?;
@@ -56,7 +63,10 @@ impl Gate {
         }
     }
 
-    pub(super) async fn destination(&mut self, admitted: &Admitted) -> Result<(Arc<Origin>, Option<Arc<Token>>), Failure> {
+    pub(super) async fn destination(
+        &mut self,
+        admitted: &Admitted,
+    ) -> Result<(Arc<Origin>, Option<Arc<Token>>), Failure> {
         let server = self.server.clone();
         let Some(vault) = server.vault() else {
             let instance = self.instance.and_then(|index| server.instances().get(index));
@@ -87,8 +97,14 @@ impl Gate {
             match failure {
                 Some(CatalogError::NeedsToken) if token.is_none() => token = Some(self.token(vault).await?),
                 _ if may_load => {}
-                Some(CatalogError::Wire(error @ WireError::Distrusted(_))) => self.recover(&error, std::mem::take(&mut may_trust)).await?,
-                Some(error) => return Err(format!("The API catalog is still loading, and is retried in the background: {error}. Try again shortly.")),
+                Some(CatalogError::Wire(error @ WireError::Distrusted(_))) => {
+                    self.recover(&error, std::mem::take(&mut may_trust)).await?
+                }
+                Some(error) => {
+                    return Err(format!(
+                        "The API catalog is still loading, and is retried in the background: {error}. Try again shortly."
+                    ));
+                }
                 None => return Err("The API catalog is still loading. Try again shortly.".into()),
             }
             may_load = false;
@@ -104,7 +120,9 @@ impl Gate {
             let field = json!({"type": "string", "title": "Host", "description": "A name or address, such as vault.example.com"});
             let question = Question::form("Which Safeguard appliance should be used?".into(), "host", field);
             if let Answer::Accepted(content) = self.asker.ask("host", &question, true).await {
-                vault.set_host(content["host"].as_str().unwrap_or_default()).map_err(|error| format!("{} {NO_HOST}", sentence(&error)))?;
+                vault
+                    .set_host(content["host"].as_str().unwrap_or_default())
+                    .map_err(|error| format!("{} {NO_HOST}", sentence(&error)))?;
             }
         }
         vault.rsts().ok_or_else(|| NO_HOST.into())
@@ -127,20 +145,28 @@ impl Gate {
 
     async fn approval(&mut self, custody: &Custody, prompt: &DevicePrompt, is_new: bool) -> Result<Arc<Token>, String> {
         let DevicePrompt { url, user_code, expires_in, .. } = prompt;
-        let steps = format!("Open {url} and confirm the code {user_code}. It is valid for {expires_in} seconds from its issue.");
+        let steps = format!(
+            "Open {url} and confirm the code {user_code}. It is valid for {expires_in} seconds from its issue."
+        );
         let decided = if is_new {
             let field = json!({"type": "boolean", "title": "I have signed in", "default": true});
-            self.asker.show(user_code, &Question::form(format!("Sign in to Safeguard. {steps}"), "continue", field)).await;
+            self.asker
+                .show(user_code, &Question::form(format!("Sign in to Safeguard. {steps}"), "continue", field))
+                .await;
             None
         } else if self.prompted {
             None
         } else {
-            custody.wait(matches!(self.asker.answer_to(user_code), Some(Answer::Accepted(_))).then_some(APPROVAL_WAIT)).await
+            custody
+                .wait(matches!(self.asker.answer_to(user_code), Some(Answer::Accepted(_))).then_some(APPROVAL_WAIT))
+                .await
         };
         self.prompted = true;
         match decided {
             Some(decided) => decided.map_err(|error| format!("Sign-in failed: {error}. Call again for a new code.")),
-            None => Err(format!("Sign-in is needed, and nothing was sent. Tell the person: {steps} Then repeat this call.")),
+            None => {
+                Err(format!("Sign-in is needed, and nothing was sent. Tell the person: {steps} Then repeat this call."))
+            }
         }
     }
 
@@ -149,14 +175,25 @@ impl Gate {
         let server = self.server.clone();
         let WireError::Distrusted(distrusted) = error else { return Err(sentence(error)) };
         let Some(vault) = server.vault() else {
-            return Err(format!("{error}. An operator can set this instance's ca_file, cert_sha256 or tls_server_name."));
+            return Err(format!(
+                "{error}. An operator can set this instance's ca_file, cert_sha256 or tls_server_name."
+            ));
         };
         // In HTTP mode one caller must not decide for all.
         if let Some(rsts) = vault.rsts().filter(|_| may_trust && vault.custody.is_some()) {
-            let message = format!("The certificate of {} is not trusted: {distrusted}. Trust it until this server stops?", rsts.origin.host());
-            let question = Question::form(message, "trust", json!({"type": "boolean", "title": "Trust this certificate", "default": false}));
+            let message = format!(
+                "The certificate of {} is not trusted: {distrusted}. Trust it until this server stops?",
+                rsts.origin.host()
+            );
+            let question = Question::form(
+                message,
+                "trust",
+                json!({"type": "boolean", "title": "Trust this certificate", "default": false}),
+            );
             match self.asker.ask(&distrusted.fingerprint, &question, !self.wrote).await {
-                answer if answer.is_yes("trust") => return vault.pin(&distrusted.fingerprint).map_err(|error| sentence(&error)),
+                answer if answer.is_yes("trust") => {
+                    return vault.pin(&distrusted.fingerprint).map_err(|error| sentence(&error));
+                }
                 Answer::Deferred => return Err(ASKED.into()),
                 _ => {}
             }

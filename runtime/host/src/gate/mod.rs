@@ -61,10 +61,31 @@ pub(crate) struct Envelope {
 }
 
 impl Gate {
-    pub(crate) fn new(server: Arc<Server>, caller: Arc<Caller>, tool: String, instance: Option<usize>, envelope: Envelope) -> Self {
+    pub(crate) fn new(
+        server: Arc<Server>,
+        caller: Arc<Caller>,
+        tool: String,
+        instance: Option<usize>,
+        envelope: Envelope,
+    ) -> Self {
         let Envelope { asker, trace, progress } = envelope;
         let (secrets, wrote, token_used) = (Vec::new(), false, None);
-        Self { server, caller, tool, instance, trace, progress, asker, secrets, wrote, token_used, prompted: false, requests: 0, log_lines: 0, steps: 0 }
+        Self {
+            server,
+            caller,
+            tool,
+            instance,
+            trace,
+            progress,
+            asker,
+            secrets,
+            wrote,
+            token_used,
+            prompted: false,
+            requests: 0,
+            log_lines: 0,
+            steps: 0,
+        }
     }
 
     pub(crate) async fn send(&mut self, request: http::Request) -> Result<http::Response, Failure> {
@@ -72,7 +93,9 @@ impl Gate {
         if self.asker.deferred.is_some() {
             return Err(Failure::Unavailable(ASKED.into()));
         } else if self.requests > MAX_REQUESTS {
-            return Err(Failure::Refused(format!("One call may make {MAX_REQUESTS} requests; this one was not sent. Ask for less.")));
+            return Err(Failure::Refused(format!(
+                "One call may make {MAX_REQUESTS} requests; this one was not sent. Ask for less."
+            )));
         } else if request.delay_ms > 0 {
             tokio::time::sleep(Duration::from_millis(request.delay_ms.min(MAX_DELAY_MS).into())).await;
         }
@@ -85,11 +108,16 @@ impl Gate {
             Ok(Decision::Link(_)) => return self.link(link_request, &entry).await,
             Err(refusal) => {
                 self.server.note_refusal(&entry, refusal.rule());
-                return Err(if refusal == Refusal::SecretRoute { Failure::SecretRoute } else { Failure::Refused(refusal.explain()) });
+                return Err(if refusal == Refusal::SecretRoute {
+                    Failure::SecretRoute
+                } else {
+                    Failure::Refused(refusal.explain())
+                });
             }
         };
         let (origin, reply) = self.dispatch(&admitted, &mut entry).await?;
-        let (response, secret) = wit::response(admitted, reply, &origin, self.token_used.clone(), self.secrets.len()).await?;
+        let (response, secret) =
+            wit::response(admitted, reply, &origin, self.token_used.clone(), self.secrets.len()).await?;
         if secret.is_some() {
             self.server.audit.record(&entry, "revealed", Some(response.status));
             tracing::info!(caller = entry.caller, route = entry.route, "a credential was retrieved");
@@ -124,17 +152,20 @@ impl Gate {
 
     pub(crate) async fn progress(&mut self, message: &str) {
         // A notification commits the HTTP status, which must wait for the appliance's word on the bearer.
-        let is_early = self.caller.bearer.is_some() && (self.caller.first_status.get().is_none() || self.caller.is_rejected());
+        let is_early =
+            self.caller.bearer.is_some() && (self.caller.first_status.get().is_none() || self.caller.is_rejected());
         if let Some((peer, token)) = self.progress.as_ref().filter(|_| !is_early && self.steps < MAX_REQUESTS) {
             self.steps += 1;
-            let step = ProgressNotificationParam::new(token.clone(), self.steps.into()).with_message(shortened(message));
+            let step =
+                ProgressNotificationParam::new(token.clone(), self.steps.into()).with_message(shortened(message));
             // A client that has gone cancels the call by itself.
             let _ = peer.notify_progress(step).await;
         }
     }
 
     fn entry(&self, request: &sallyport_policy::Request) -> Entry {
-        let instance = self.instance.and_then(|index| self.server.instances().get(index)).map(|instance| instance.id.clone());
+        let instance =
+            self.instance.and_then(|index| self.server.instances().get(index)).map(|instance| instance.id.clone());
         Entry { instance, ..Entry::of(self.caller.label(), &self.tool, request) }
     }
 
@@ -145,7 +176,11 @@ impl Gate {
         let summary = request.summary();
         let warning = if request.effects().has(Effect::Dangerous) { " It may not be possible to undo it." } else { "" };
         let message = format!("The agent wants to send this request to {}.{warning}\n\n{summary}", origin.host());
-        let question = Question::form(message, "confirm", json!({"type": "boolean", "title": "Send this request", "default": false}));
+        let question = Question::form(
+            message,
+            "confirm",
+            json!({"type": "boolean", "title": "Send this request", "default": false}),
+        );
         let subject = json!([request.method().as_str(), request.target(), request.body()]).to_string();
         let why = if summary.len() > MAX_CONFIRMED_BYTES {
             "it is over 64 KiB, which is too long to show; split it"
@@ -159,7 +194,9 @@ impl Gate {
                     self.server.audit.record(entry, "confirmation-asked", None);
                     return Err(Failure::Unavailable(ASKED.into()));
                 }
-                Answer::CannotAsk => "this client cannot ask for one (over HTTP that takes protocol 2026-07-28 with elicitation)",
+                Answer::CannotAsk => {
+                    "this client cannot ask for one (over HTTP that takes protocol 2026-07-28 with elicitation)"
+                }
                 _ => "none was given",
             }
         };
@@ -168,22 +205,39 @@ impl Gate {
     }
 
     /// Fetches no credential: it only learns who is asking, so that the page can check it.
-    async fn link(&mut self, request: Option<sallyport_policy::Request>, entry: &Entry) -> Result<http::Response, Failure> {
+    async fn link(
+        &mut self,
+        request: Option<sallyport_policy::Request>,
+        entry: &Entry,
+    ) -> Result<http::Response, Failure> {
         let (Some(request), Some(public_url)) = (request, self.caller.public_url.clone()) else {
-            return Err(Failure::Unavailable("No reveal page is served here. Use a running server, or the appliance's web client.".into()));
+            return Err(Failure::Unavailable(
+                "No reveal page is served here. Use a running server, or the appliance's web client.".into(),
+            ));
         };
         let (who, mut who_entry) = me(&self.server, self.caller.label()).map_err(Failure::Refused)?;
         let (_, reply) = self.dispatch(&who, &mut who_entry).await?;
         let Some(user_id) = reply.json()["Id"].as_i64().filter(|_| reply.succeeded()) else {
-            return Err(Failure::Unavailable(format!("The appliance did not say who is signed in (HTTP {}). Try again.", reply.status)));
+            return Err(Failure::Unavailable(format!(
+                "The appliance did not say who is signed in (HTTP {}). Try again.",
+                reply.status
+            )));
         };
         let url = format!("{public_url}/reveal?r={}", Link { request, user_id }.encode());
-        let question = Question::open("Open this page and sign in to see the credential. The agent will not see it.".into(), &url);
+        let question =
+            Question::open("Open this page and sign in to see the credential. The agent will not see it.".into(), &url);
         if matches!(self.asker.show(&url, &question).await, Answer::Deferred) {
             return Err(Failure::Unavailable(ASKED.into()));
         }
         self.server.audit.record(&Entry { caller: who_entry.caller, ..entry.clone() }, "link-issued", None);
-        Ok(http::Response { status: 200, body: http::Body::Link(url), masked: Vec::new(), location: None, retry_after: None, date: None })
+        Ok(http::Response {
+            status: 200,
+            body: http::Body::Link(url),
+            masked: Vec::new(),
+            location: None,
+            retry_after: None,
+            date: None,
+        })
     }
 }
 

@@ -57,10 +57,17 @@ pub(super) async fn response(
     let is_large = reply.body.len() > SCREEN_IN_PLACE_BYTES;
     let mut screen = move || {
         let body = std::mem::take(&mut reply.body);
-        admitted.screen().reply(status, reply.header("content-type").unwrap_or_default(), body, token.as_deref().map_or("", Token::expose))
+        admitted.screen().reply(
+            status,
+            reply.header("content-type").unwrap_or_default(),
+            body,
+            token.as_deref().map_or("", Token::expose),
+        )
     };
     let screened = match is_large {
-        true => tokio::task::spawn_blocking(screen).await.map_err(|_| Failure::OutcomeUnknown("The reply could not be screened.".into()))?,
+        true => tokio::task::spawn_blocking(screen)
+            .await
+            .map_err(|_| Failure::OutcomeUnknown("The reply could not be screened.".into()))?,
         false => screen(),
     };
     let mut secret = None;

@@ -116,7 +116,10 @@ pub fn verify_audit(path: &Path) -> Result<(usize, String)> {
         let Some(fields) = serde_json::from_slice::<Value>(line).ok().filter(|_| intact) else {
             bail!("line {count} was changed: it does not match its own hash");
         };
-        ensure!(fields["version"] == VERSION, "line {count} has another format version; use the Sallyport that wrote it");
+        ensure!(
+            fields["version"] == VERSION,
+            "line {count} has another format version; use the Sallyport that wrote it"
+        );
         ensure!(
             fields["previous"] == previous,
             "line {count} is missing: the line now in its place follows another one. Lines were removed or moved here, \

@@ -43,7 +43,10 @@ pub struct LogSettings {
 /// Call once, before anything logs.
 pub fn start_logging(settings: LogSettings) -> Result<()> {
     let file = settings.file.map(|path| {
-        let opened = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| OpenOptions::new().create(true).append(true).open(&path));
+        let opened = path
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| OpenOptions::new().create(true).append(true).open(&path));
         opened.with_context(|| format!("cannot write the log file {}", path.display()))?;
         let limit = ContentLimit::BytesSurpassed(FILE_BYTES);
         anyhow::Ok(Mutex::new(FileRotate::new(path, AppendCount::new(OLD_FILES), limit, Compression::None, None)))

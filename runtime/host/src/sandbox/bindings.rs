@@ -24,7 +24,12 @@ wasmtime::component::bindgen!({
     exports: { default: async },
 });
 
-pub(super) fn export<T, P, R>(store: &mut Store<T>, instance: &Instance, interface: &str, name: &str) -> wasmtime::Result<TypedFunc<P, R>>
+pub(super) fn export<T, P, R>(
+    store: &mut Store<T>,
+    instance: &Instance,
+    interface: &str,
+    name: &str,
+) -> wasmtime::Result<TypedFunc<P, R>>
 where
     P: ComponentNamedList + Lower,
     R: ComponentNamedList + Lift,

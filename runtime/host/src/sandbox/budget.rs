@@ -109,7 +109,9 @@ impl ResourceLimiter for Budget {
             return Err(Stopped::Memory(self.max_bytes).into());
         }
         let more = total.saturating_sub(OWN_BYTES) - self.bytes.saturating_sub(OWN_BYTES);
-        POOLED.fetch_update(Relaxed, Relaxed, |used| Some(used + more).filter(|used| *used <= POOL_BYTES)).map_err(|_| Stopped::Pool)?;
+        POOLED
+            .fetch_update(Relaxed, Relaxed, |used| Some(used + more).filter(|used| *used <= POOL_BYTES))
+            .map_err(|_| Stopped::Pool)?;
         self.bytes = total;
         Ok(true)
     }

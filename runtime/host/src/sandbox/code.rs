@@ -7,7 +7,9 @@ use wasmtime::{Engine, component::Component};
 use super::engine_config::engine_config;
 
 pub(super) static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
-    engine_config(env!("SALLYPORT_TARGET")).and_then(|config| Engine::new(&config)).expect("the build used the same settings")
+    engine_config(env!("SALLYPORT_TARGET"))
+        .and_then(|config| Engine::new(&config))
+        .expect("the build used the same settings")
 });
 
 /// A component as `sallyport-build` compiled it.

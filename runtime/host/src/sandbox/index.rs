@@ -53,7 +53,12 @@ impl Running {
         Ok(running)
     }
 
-    fn call<P: ComponentNamedList + Lower, R: Lift>(&mut self, interface: &str, name: &str, parameters: P) -> wasmtime::Result<R> {
+    fn call<P: ComponentNamedList + Lower, R: Lift>(
+        &mut self,
+        interface: &str,
+        name: &str,
+        parameters: P,
+    ) -> wasmtime::Result<R> {
         let function = export::<_, P, (R,)>(&mut self.store, &self.instance, interface, name)?;
         Ok(function.call(&mut self.store, parameters)?.0)
     }

@@ -8,7 +8,7 @@ mod index;
 mod services;
 mod toolset;
 
-pub(crate) use bindings::{catalog, http, log, tools, types};
+pub(crate) use bindings::{http, log, tools, types};
 pub use budget::Limits;
 pub(crate) use budget::Stopped;
 pub use code::Precompiled;

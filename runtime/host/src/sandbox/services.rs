@@ -46,7 +46,13 @@ impl Call {
     }
 
     /// Calls one function of a fresh instance that has this call's catalog and no gate.
-    async fn fresh<P, R>(&mut self, linked: &Linked, budget: Budget, (interface, name): (&str, &str), parameters: P) -> Result<R, Stopped>
+    async fn fresh<P, R>(
+        &mut self,
+        linked: &Linked,
+        budget: Budget,
+        (interface, name): (&str, &str),
+        parameters: P,
+    ) -> Result<R, Stopped>
     where
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
@@ -59,13 +65,19 @@ impl Call {
         Ok(function.call_async(&mut store, parameters).await.inspect_err(|_| metrics::trap())?.0)
     }
 
-    async fn jq<P: ComponentNamedList + Lower + Send + Sync, R>(&mut self, name: &str, parameters: P) -> Result<R, String>
+    async fn jq<P: ComponentNamedList + Lower + Send + Sync, R>(
+        &mut self,
+        name: &str,
+        parameters: P,
+    ) -> Result<R, String>
     where
         Result<R, String>: Lift + Send + Sync + 'static,
     {
         let budget = Budget::new(MEMORY_RESERVATION, self.compute);
         self.fresh(&QUERY, budget, ("query", name), parameters).await.unwrap_or_else(|stopped| {
-            Err(format!("the program was stopped: {stopped}. Check it for endless recursion, or read fewer rows or fields"))
+            Err(format!(
+                "the program was stopped: {stopped}. Check it for endless recursion, or read fewer rows or fields"
+            ))
         })
     }
 }

@@ -55,7 +55,9 @@ impl Toolset {
 
     fn store(&self, gate: Option<Gate>) -> Store<Call> {
         let compute = self.limits.compute;
-        yielding_store(Call { gate, ..Call::without_gate(Budget::new(TOOL_BYTES, compute), compute) }, |call| &mut call.budget)
+        yielding_store(Call { gate, ..Call::without_gate(Budget::new(TOOL_BYTES, compute), compute) }, |call| {
+            &mut call.budget
+        })
     }
 
     pub(crate) async fn describe(&self, settings: &str) -> Result<String, Stopped> {

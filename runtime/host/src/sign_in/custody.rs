@@ -36,7 +36,10 @@ enum State {
 pub(crate) enum Progress {
     SignedIn(Arc<Token>),
     /// A person has yet to approve; `is_new` the first time that this prompt is given out.
-    Waiting { prompt: Arc<DevicePrompt>, is_new: bool },
+    Waiting {
+        prompt: Arc<DevicePrompt>,
+        is_new: bool,
+    },
 }
 
 impl State {
@@ -71,7 +74,9 @@ impl Custody {
         let is_ending = |expires: &Option<u64>| expires.is_some_and(|at| at < unix_now() + RENEW_WITHIN_SECONDS);
         match (&*state, self.password.clone()) {
             (State::PasswordRejected(error), _) => Err(error.clone()),
-            (State::SignedIn { token, expires }, password) if password.is_none() || !is_ending(expires) => Ok(Progress::SignedIn(token.clone())),
+            (State::SignedIn { token, expires }, password) if password.is_none() || !is_ending(expires) => {
+                Ok(Progress::SignedIn(token.clone()))
+            }
             (State::Waiting { prompt, .. }, _) => Ok(Progress::Waiting { prompt: prompt.clone(), is_new: false }),
             (_, Some(password)) => {
                 // In a task of its own, so that a cancelled call cannot lose a rejection and cause a second try.
@@ -100,7 +105,9 @@ impl Custody {
         };
         polls.mark_unchanged();
         let _ = match patience {
-            Some(patience) => tokio::time::timeout(patience, async { polls.wait_for(Option::is_some).await.is_ok() }).await,
+            Some(patience) => {
+                tokio::time::timeout(patience, async { polls.wait_for(Option::is_some).await.is_ok() }).await
+            }
             None => tokio::time::timeout(interval * 2, async { polls.changed().await.is_ok() }).await,
         };
         polls.borrow().clone()
@@ -145,7 +152,10 @@ fn poll_behind(rsts: Rsts, prompt: Arc<DevicePrompt>) -> State {
     // Scripts read this line, so it bypasses the log's format. It holds nothing that only we should know.
     let DevicePrompt { url, user_code, expires_in, .. } = &*prompt;
     let host = rsts.origin.host();
-    let _ = writeln!(std::io::stderr(), "SAFEGUARD_DEVICE_CODE: host={host} url={url} code={user_code} expires_in={expires_in}");
+    let _ = writeln!(
+        std::io::stderr(),
+        "SAFEGUARD_DEVICE_CODE: host={host} url={url} code={user_code} expires_in={expires_in}"
+    );
     let (report, polls) = watch::channel(None);
     let polled = prompt.clone();
     let polling = tokio::spawn(async move {

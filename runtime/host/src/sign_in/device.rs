@@ -30,7 +30,8 @@ impl Rsts {
         let text = |name: &str| answer[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         let url = text("verification_uri_complete").or_else(|| text("verification_uri"));
         if let (Some(url), Some(user_code), Some(device_code)) = (url, text("user_code"), text("device_code")) {
-            let interval = Duration::from_secs(answer["interval"].as_u64().unwrap_or(DEFAULT_INTERVAL_SECONDS).clamp(1, 30));
+            let interval =
+                Duration::from_secs(answer["interval"].as_u64().unwrap_or(DEFAULT_INTERVAL_SECONDS).clamp(1, 30));
             let expires_in = answer["expires_in"].as_u64().unwrap_or(300).min(1800);
             return Ok(DevicePrompt { url, user_code, expires_in, interval, device_code: Token::new(device_code) });
         }

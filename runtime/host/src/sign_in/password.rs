@@ -53,7 +53,12 @@ impl Rsts {
             ("csrfTokenTextbox", &csrf),
         ];
         let form = Zeroizing::new(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish());
-        let mut page = LoginPage { rsts: self, challenge: pkce_challenge(&verifier), form, cookies: [("CsrfToken".into(), csrf)].into() };
+        let mut page = LoginPage {
+            rsts: self,
+            challenge: pkce_challenge(&verifier),
+            form,
+            cookies: [("CsrfToken".into(), csrf)].into(),
+        };
 
         let started = page.step(STEP_START).await?;
         if !started.succeeded() {
@@ -68,7 +73,8 @@ impl Rsts {
     }
 
     async fn provider_id(&self, typed: &str) -> Result<String, SignInError> {
-        let list = Outgoing { method: "GET", target: "/service/core/v4/AuthenticationProviders", ..Outgoing::default() };
+        let list =
+            Outgoing { method: "GET", target: "/service/core/v4/AuthenticationProviders", ..Outgoing::default() };
         let Value::Array(providers) = self.exchange(list).await?.json() else { return Ok(typed.to_owned()) };
         let typed = typed.trim().to_lowercase();
         let field = |provider: &Value, name: &str| provider[name].as_str().unwrap_or_default().to_lowercase();
@@ -77,7 +83,10 @@ impl Rsts {
             .or_else(|| providers.iter().find(|provider| field(provider, "RstsProviderId").contains(&typed)));
         found.and_then(|provider| provider["RstsProviderId"].as_str()).map(str::to_owned).ok_or_else(|| {
             let names: Vec<_> = providers.iter().filter_map(|provider| provider["Name"].as_str()).collect();
-            SignInError::Failed(format!("SAFEGUARD_PROVIDER names no provider. The appliance has: {}", names.join(", ")))
+            SignInError::Failed(format!(
+                "SAFEGUARD_PROVIDER names no provider. The appliance has: {}",
+                names.join(", ")
+            ))
         })
     }
 }
@@ -111,7 +120,8 @@ impl LoginPage<'_> {
         let cookies: Vec<_> = self.cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let headers = &[("cookie", cookies.join("; "))];
         let body = Some(("application/x-www-form-urlencoded", self.form.as_str()));
-        let reply = self.rsts.exchange(Outgoing { method: "POST", target, headers, body, ..Outgoing::default() }).await?;
+        let reply =
+            self.rsts.exchange(Outgoing { method: "POST", target, headers, body, ..Outgoing::default() }).await?;
         let set = reply.headers.get_all("set-cookie").iter().filter_map(|line| Cookie::parse(line.to_str().ok()?).ok());
         self.cookies.extend(set.map(|cookie| (cookie.name().to_owned(), cookie.value().to_owned())));
         Ok(reply)

@@ -33,7 +33,9 @@ impl SignInError {
     pub(super) fn at(step: &str, reply: &Reply) -> Self {
         match reply.status {
             400 | 401 | 403 => Self::Rejected(format!("the appliance refused {step} (HTTP {})", reply.status)),
-            status => Self::Failed(format!("the appliance gave no usable answer to {step} (HTTP {status}). Try again shortly")),
+            status => Self::Failed(format!(
+                "the appliance gave no usable answer to {step} (HTTP {status}). Try again shortly"
+            )),
         }
     }
 }
@@ -47,7 +49,13 @@ pub struct Rsts {
 
 impl Rsts {
     /// Turns an authorization code into a user token.
-    pub async fn redeem(&self, code: &str, verifier: &str, redirect_uri: &str, client_id: Option<&str>) -> Result<Token, SignInError> {
+    pub async fn redeem(
+        &self,
+        code: &str,
+        verifier: &str,
+        redirect_uri: &str,
+        client_id: Option<&str>,
+    ) -> Result<Token, SignInError> {
         let mut grant = json!({"grant_type": "authorization_code", "code": code, "code_verifier": verifier, "redirect_uri": redirect_uri});
         if let Some(client_id) = client_id {
             grant["client_id"] = client_id.into();
@@ -57,7 +65,12 @@ impl Rsts {
 
     /// True if the token was revoked, false if it was already invalid.
     pub async fn revoke(&self, token: &Token) -> Result<bool, SignInError> {
-        let logout = Outgoing { method: "POST", target: "/service/core/v4/Token/Logout", token: Some(token), ..Outgoing::default() };
+        let logout = Outgoing {
+            method: "POST",
+            target: "/service/core/v4/Token/Logout",
+            token: Some(token),
+            ..Outgoing::default()
+        };
         match self.exchange(logout).await? {
             reply if reply.succeeded() || reply.status == 401 => Ok(reply.succeeded()),
             reply => Err(SignInError::at("the sign-out", &reply)),
@@ -73,7 +86,9 @@ impl Rsts {
 
     /// The token service's token is of no use on the API until it is traded.
     pub(super) async fn trade(&self, granted: &Reply) -> Result<Token, SignInError> {
-        let Some(access_token) = granted.json().get_mut("access_token").filter(|_| granted.succeeded()).map(Value::take) else {
+        let Some(access_token) =
+            granted.json().get_mut("access_token").filter(|_| granted.succeeded()).map(Value::take)
+        else {
             return Err(SignInError::at("the sign-in code", granted));
         };
         let reply = self.post("/service/core/v4/Token/LoginResponse", json!({"StsAccessToken": access_token})).await?;
@@ -81,19 +96,28 @@ impl Rsts {
         match (answer["Status"].as_str().filter(|_| reply.succeeded()), answer["UserToken"].as_str()) {
             (Some("Success"), Some(token)) if !token.is_empty() => Ok(Token::new(token.to_owned())),
             (Some("Success") | None, _) => Err(SignInError::at("the token exchange", &reply)),
-            (Some(_), _) => Err(SignInError::Rejected("the appliance wants a second factor, or does not admit this user".into())),
+            (Some(_), _) => {
+                Err(SignInError::Rejected("the appliance wants a second factor, or does not admit this user".into()))
+            }
         }
     }
 
     pub(super) async fn post(&self, target: &str, body: Value) -> Result<Reply, WireError> {
         let body = Zeroizing::new(body.to_string());
-        self.exchange(Outgoing { method: "POST", target, body: Some(("application/json", &body)), ..Outgoing::default() }).await
+        self.exchange(Outgoing {
+            method: "POST",
+            target,
+            body: Some(("application/json", &body)),
+            ..Outgoing::default()
+        })
+        .await
     }
 
     /// Sends one of the host's own requests, and audits it.
     pub(crate) async fn exchange(&self, outgoing: Outgoing<'_>) -> Result<Reply, WireError> {
         let route = outgoing.target.split('?').next().unwrap_or_default().to_owned();
-        let entry = Entry { caller: "sallyport".into(), tool: "host".into(), method: outgoing.method, route, instance: None };
+        let entry =
+            Entry { caller: "sallyport".into(), tool: "host".into(), method: outgoing.method, route, instance: None };
         let reply = self.origin.exchange(outgoing).await;
         let status = reply.as_ref().ok().map(|reply| reply.status);
         self.audit.record(&entry, if status.is_some() { "sent" } else { "no-answer" }, status);

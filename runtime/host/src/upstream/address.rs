@@ -17,7 +17,10 @@ pub(super) fn safeguard_url(typed: &str) -> Result<Url> {
     let url = Url::parse(&url).with_context(|| format!("the appliance's host is not usable; {advice}"))?;
     ensure!(url.scheme() == "https", "an appliance speaks only https; {advice}");
     let is_bare = url.username().is_empty() && url.password().is_none() && url.query().is_none();
-    ensure!(is_bare && url.path().trim_matches('/').is_empty(), "the appliance's host has a user, path or query; {advice}");
+    ensure!(
+        is_bare && url.path().trim_matches('/').is_empty(),
+        "the appliance's host has a user, path or query; {advice}"
+    );
     Ok(url)
 }
 

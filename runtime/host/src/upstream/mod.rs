@@ -7,5 +7,5 @@ mod wire_error;
 
 pub use origin::Origin;
 pub(crate) use origin::{Outgoing, Reply};
-pub use tls::Trust;
+pub use tls::{Trust, crypto_provider};
 pub use wire_error::WireError;

@@ -29,7 +29,8 @@ struct Dialect {
     max_reply_bytes: usize,
 }
 
-const SAFEGUARD: Dialect = Dialect { token_header: "authorization", token_prefix: "Bearer ", max_reply_bytes: 16 << 20 };
+const SAFEGUARD: Dialect =
+    Dialect { token_header: "authorization", token_prefix: "Bearer ", max_reply_bytes: 16 << 20 };
 const SAFELINE: Dialect = Dialect { token_header: "x-slce-api-token", token_prefix: "", max_reply_bytes: 4 << 20 };
 
 pub struct Origin {
@@ -108,13 +109,22 @@ impl Origin {
     }
 
     /// A fixed GET of the program's own, for `doctor`. The body is null if it is not JSON.
-    pub async fn probe(&self, target: &'static str, token: Option<&Token>) -> Result<(u16, serde_json::Value), WireError> {
+    pub async fn probe(
+        &self,
+        target: &'static str,
+        token: Option<&Token>,
+    ) -> Result<(u16, serde_json::Value), WireError> {
         let reply = self.exchange(Outgoing { method: "GET", target, token, ..Outgoing::default() }).await?;
         Ok((reply.status, reply.json()))
     }
 
     /// The only way out for a component's request.
-    pub(crate) async fn send(&self, admitted: &Admitted, token: Option<&Token>, headers: &[(&'static str, String)]) -> Result<Reply, WireError> {
+    pub(crate) async fn send(
+        &self,
+        admitted: &Admitted,
+        token: Option<&Token>,
+        headers: &[(&'static str, String)],
+    ) -> Result<Reply, WireError> {
         let body = admitted.body().map(|json| ("application/json", json));
         let (method, target) = (admitted.method().as_str(), &admitted.target());
         self.exchange(Outgoing { method, target, token, headers, body, max_reply_bytes: None }).await
@@ -140,7 +150,8 @@ impl Origin {
             request = request.header(*name, value);
         }
         if let Some(token) = outgoing.token {
-            let mut value = HeaderValue::from_maybe_shared(wiped([self.dialect.token_prefix, token.expose()].concat()))?;
+            let mut value =
+                HeaderValue::from_maybe_shared(wiped([self.dialect.token_prefix, token.expose()].concat()))?;
             value.set_sensitive(true);
             request = request.header(self.dialect.token_header, value);
         }

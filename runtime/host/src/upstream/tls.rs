@@ -57,11 +57,13 @@ impl Trust {
         let with_system = !(self.ca_file_only && self.ca_file.is_some());
         if let Some(path) = std::env::var_os("SSL_CERT_FILE").filter(|path| with_system && !path.is_empty()) {
             let found = read_certificates(Path::new(&path));
-            listed.extend(found.inspect_err(|error| tracing::warn!("SSL_CERT_FILE is not used: {error:#}")).unwrap_or_default());
+            listed.extend(
+                found.inspect_err(|error| tracing::warn!("SSL_CERT_FILE is not used: {error:#}")).unwrap_or_default(),
+            );
         }
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(listed.iter().cloned());
-        let provider = ring::default_provider();
+        let provider = crypto_provider();
         let verifier = Verifier {
             pin: self.cert_sha256.as_deref().map(parse_fingerprint).transpose()?,
             skip: self.skip_verification,
@@ -75,11 +77,20 @@ impl Trust {
     }
 }
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is smaller and quicker to start than aws-lc")]
+pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
+    ring::default_provider()
+}
+
 fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let pem = std::fs::read(path).with_context(|| format!("cannot read the CA file {}", path.display()))?;
     let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
     let certificates = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().unwrap_or_default();
-    ensure!(!certificates.is_empty(), "{} holds no readable certificate; export it as PEM (Base-64 text)", path.display());
+    ensure!(
+        !certificates.is_empty(),
+        "{} holds no readable certificate; export it as PEM (Base-64 text)",
+        path.display()
+    );
     Ok(certificates)
 }
 
@@ -105,13 +116,22 @@ struct Verifier {
 }
 
 impl Verifier {
-    fn check_chain(&self, leaf: &CertificateDer<'_>, chain: &[CertificateDer<'_>], name: &ServerName<'_>, now: UnixTime) -> Result<(), Error> {
+    fn check_chain(
+        &self,
+        leaf: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        now: UnixTime,
+    ) -> Result<(), Error> {
         let parsed = ParsedCertificate::try_from(leaf)?;
-        let signed_by = |roots| verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, self.algorithms.all);
+        let signed_by =
+            |roots| verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, self.algorithms.all);
         match signed_by(&self.roots) {
             // A factory certificate signs itself and may be flagged as a CA, which webpki refuses in a leaf.
             Err(Error::InvalidCertificate(CertificateError::Other(_))) if self.listed.contains(leaf) => Ok(()),
-            Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)) if self.with_system => signed_by(&SYSTEM_ROOTS),
+            Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)) if self.with_system => {
+                signed_by(&SYSTEM_ROOTS)
+            }
             verdict => verdict,
         }?;
         verify_server_name(&parsed, name)
@@ -119,7 +139,14 @@ impl Verifier {
 }
 
 impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(&self, leaf: &CertificateDer<'_>, chain: &[CertificateDer<'_>], name: &ServerName<'_>, _ocsp: &[u8], now: UnixTime) -> Result<ServerCertVerified, Error> {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
         let fingerprint = hex::encode(Sha256::digest(leaf));
         let failed_check = match &self.pin {
             Some(pin) => (*pin != fingerprint).then_some("the certificate is not the pinned one"),
@@ -132,11 +159,21 @@ impl ServerCertVerifier for Verifier {
         }
     }
 
-    fn verify_tls12_signature(&self, message: &[u8], leaf: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
         verify_tls12_signature(message, leaf, signed, &self.algorithms)
     }
 
-    fn verify_tls13_signature(&self, message: &[u8], leaf: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, Error> {
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
         verify_tls13_signature(message, leaf, signed, &self.algorithms)
     }
 
@@ -151,7 +188,9 @@ fn name_check(error: &Error) -> &'static str {
     match error {
         Error::InvalidCertificate(Expired | ExpiredContext { .. }) => "the certificate has expired",
         Error::InvalidCertificate(NotValidYet | NotValidYetContext { .. }) => "the certificate is not valid yet",
-        Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => "the certificate is for another name",
+        Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+            "the certificate is for another name"
+        }
         Error::InvalidCertificate(UnknownIssuer | BadSignature) => "the certificate's issuer is not trusted",
         _ => "the certificate is self-signed or not fit for a server",
     }
@@ -164,7 +203,9 @@ mod tests {
     #[test]
     fn a_fingerprint_is_taken_as_tools_print_it() {
         let plain = "ab".repeat(32);
-        for typed in [plain.clone(), format!("sha256 Fingerprint={}", ["AB"; 32].join(":")), format!(" SHA256:{plain}\n")] {
+        for typed in
+            [plain.clone(), format!("sha256 Fingerprint={}", ["AB"; 32].join(":")), format!(" SHA256:{plain}\n")]
+        {
             assert_eq!(parse_fingerprint(&typed).unwrap(), plain);
         }
         assert!(parse_fingerprint(&"ab".repeat(20)).is_err(), "a SHA-1 thumbprint is no pin");

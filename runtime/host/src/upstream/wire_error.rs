@@ -18,7 +18,9 @@ pub enum WireError {
     TooLarge(usize),
     #[error("the token holds a character that no HTTP header can carry")]
     Unsendable,
-    #[error("refused by rule `audit`; nothing was sent: SALLYPORT_AUDIT_FILE cannot be written. An operator must mend that")]
+    #[error(
+        "refused by rule `audit`; nothing was sent: SALLYPORT_AUDIT_FILE cannot be written. An operator must mend that"
+    )]
     Unaudited,
 }
 

@@ -38,7 +38,10 @@ impl Attach {
         }
         let simulator = Simulator::safeguard(Options::default()).await?;
         // This is the demo's published password, and bypasses the log only because the scrubber would hide it.
-        eprintln!("The simulated appliance is at https://{}. Its sign-in page takes admin and {PASSWORD}.", simulator.host());
+        eprintln!(
+            "The simulated appliance is at https://{}. Its sign-in page takes admin and {PASSWORD}.",
+            simulator.host()
+        );
         Ok(Some(simulator))
     }
 

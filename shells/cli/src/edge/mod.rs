@@ -15,21 +15,18 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Fetch the appliance's API catalog, and bake it into sallyport-edge.wasm or the Worker's index.wasm
+    /// Fetch the appliance's API catalog, and bake it into the edge component or the Worker
     Pack {
-        /// The file to bake it into
-        file: PathBuf,
-        /// Where to write the result. Default: over FILE
-        #[arg(long, short, value_name = "FILE")]
-        output: Option<PathBuf>,
+        /// sallyport-edge.wasm, or the Worker's folder. Each is rewritten in place
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
         #[command(flatten)]
         connection: Connection,
     },
 }
 
-pub async fn run(Command::Pack { file, output, connection }: Command) -> Result<ExitCode> {
+pub async fn run(Command::Pack { paths, connection }: Command) -> Result<ExitCode> {
     let rsts = connection.rsts(false, Audit::default()).map_err(BadSettings)?;
-    let component = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
     let fetched = match fetch_index(&rsts, None).await {
         Err(CatalogError::NeedsToken) => {
             let token = sign_in_by_device(&rsts).await?;
@@ -39,9 +36,14 @@ pub async fn run(Command::Pack { file, output, connection }: Command) -> Result<
         }
         fetched => fetched,
     };
-    let (index, operations) = fetched.context("no catalog was fetched; `sallyport safeguard doctor` says how to mend that")?;
-    let baked = bake::bake(&component, &index).with_context(|| file.display().to_string())?;
-    let output = output.unwrap_or(file);
-    fs::write(&output, baked).with_context(|| format!("cannot write {}", output.display()))?;
-    crate::print(&format!("{} now holds {operations} operations of {}.", output.display(), rsts.origin.host()))
+    let (index, operations) =
+        fetched.context("no catalog was fetched; `sallyport safeguard doctor` says how to mend that")?;
+    for path in paths {
+        let file = if path.is_dir() { path.join("index.wasm") } else { path };
+        let component = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        let baked = bake::bake(&component, &index).with_context(|| file.display().to_string())?;
+        fs::write(&file, baked).with_context(|| format!("cannot write {}", file.display()))?;
+        crate::print(&format!("{} now holds {operations} operations of {}.", file.display(), rsts.origin.host()))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -14,7 +14,11 @@ const FILE_NAME: &str = "appsettings.json";
 const IGNORE_SSL: &str = "IgnoreSsl";
 const AUTO_INJECT_LIMIT: &str = "AutoInjectLimit";
 /// Each with the tool component's name for it.
-const THRESHOLDS: [(&str, &str); 3] = [("MaxResultsBeforeTruncation", "maxResults"), ("MaxResponseChars", "maxResponseChars"), ("DefaultLimit", "defaultLimit")];
+const THRESHOLDS: [(&str, &str); 3] = [
+    ("MaxResultsBeforeTruncation", "maxResults"),
+    ("MaxResponseChars", "maxResponseChars"),
+    ("DefaultLimit", "defaultLimit"),
+];
 
 /// By lower-case key, nested names joined with colons.
 type Entries = HashMap<String, String>;
@@ -28,19 +32,28 @@ pub struct AppSettings {
 impl AppSettings {
     pub fn load(named: Option<&Path>, is_http: bool) -> Result<Self> {
         let here = Some(PathBuf::from(FILE_NAME)).filter(|path| path.exists());
-        let beside = std::env::current_exe().ok().map(|binary| binary.with_file_name(FILE_NAME)).filter(|path| path.exists());
+        let beside =
+            std::env::current_exe().ok().map(|binary| binary.with_file_name(FILE_NAME)).filter(|path| path.exists());
         let mut entries = match named.or(here.as_deref().filter(|_| is_http)).or(beside.as_deref()) {
             Some(path) => read(path)?,
             None => here.as_deref().map(read_from_a_project).unwrap_or_default(),
         };
-        let variables = std::env::vars_os().filter_map(|(name, value)| Some((name.to_str()?.to_lowercase().replace("__", ":"), value.into_string().ok()?)));
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.to_str()?.to_lowercase().replace("__", ":"), value.into_string().ok()?))
+        });
         entries.extend(variables.filter(|(name, value)| name.starts_with("safeguard:") && !value.is_empty()));
 
         let mut shaping = Map::new();
         for (key, name) in THRESHOLDS {
-            shaping.extend(take(&mut entries, key, |text| text.parse::<u32>().ok().filter(|count| *count > 0)).map(|count| (name.into(), count.into())));
+            shaping.extend(
+                take(&mut entries, key, |text| text.parse::<u32>().ok().filter(|count| *count > 0))
+                    .map(|count| (name.into(), count.into())),
+            );
         }
-        shaping.extend(take(&mut entries, AUTO_INJECT_LIMIT, |text| boolean(text).ok()).map(|on| ("autoInjectLimit".into(), on.into())));
+        shaping.extend(
+            take(&mut entries, AUTO_INJECT_LIMIT, |text| boolean(text).ok())
+                .map(|on| ("autoInjectLimit".into(), on.into())),
+        );
         let ignore_ssl = take(&mut entries, IGNORE_SSL, |text| boolean(text).ok()).unwrap_or_default();
         for unknown in entries.keys().filter(|key| key.starts_with("safeguard:")) {
             tracing::warn!("{FILE_NAME}: `{unknown}` is not a setting, so it is ignored; check its spelling");
@@ -61,7 +74,9 @@ fn take<T>(entries: &mut Entries, key: &str, parse: impl Fn(&str) -> Option<T>) 
 fn read_from_a_project(path: &Path) -> Entries {
     let mut entries = read(path).inspect_err(|error| tracing::warn!("ignoring {error:#}")).unwrap_or_default();
     if take(&mut entries, IGNORE_SSL, |text| boolean(text).ok()) == Some(true) {
-        tracing::warn!("IgnoreSsl in the working folder's {FILE_NAME} is ignored; name the file in SALLYPORT_SETTINGS_FILE if it is yours");
+        tracing::warn!(
+            "IgnoreSsl in the working folder's {FILE_NAME} is ignored; name the file in SALLYPORT_SETTINGS_FILE if it is yours"
+        );
     }
     entries
 }
@@ -82,7 +97,11 @@ fn flatten(key: String, value: Value, entries: &mut Entries) {
         Value::Null => {}
         Value::Object(children) => {
             for (name, child) in children {
-                flatten(format!("{key}:{}", name.trim().to_lowercase()).trim_start_matches(':').to_owned(), child, entries);
+                flatten(
+                    format!("{key}:{}", name.trim().to_lowercase()).trim_start_matches(':').to_owned(),
+                    child,
+                    entries,
+                );
             }
         }
         Value::String(text) => drop(entries.insert(key, text)),

@@ -13,18 +13,32 @@ const TLS: TlsSettings = TlsSettings { ca_file: "SAFEGUARD_CA_FILE", pin: "SAFEG
 pub(super) async fn run(start: &Start) -> Result<ExitCode> {
     let mut checkup = Checkup::default();
     if let Err(error) = examine(start, &mut checkup).await {
-        checkup.fail("settings", format_args!("{error:#}"), "correct that setting; `sallyport safeguard --help` lists them all");
+        checkup.fail(
+            "settings",
+            format_args!("{error:#}"),
+            "correct that setting; `sallyport safeguard --help` lists them all",
+        );
     }
     checkup.finish()
 }
 
 async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
-    let (server, SafeguardSettings { host, trust, timeout, identity, guards, .. }) = start.settings(start.app_settings()?)?;
+    let (server, SafeguardSettings { host, trust, timeout, identity, guards, .. }) =
+        start.settings(start.app_settings()?)?;
     let relay = &start.arguments.relay;
     start.arguments.web.settings(&start.arguments.operations, relay.public_url()?).and(relay.bridge())?;
     let host = host.context("SAFEGUARD_HOST is not set; give the appliance's name or address")?;
     let open = |trust: &_| Origin::safeguard(&host, trust, timeout);
-    checkup.pass("settings", format_args!("{}; access {}, credentials {}, confirm {}", open(&trust)?.host(), guards.access, guards.credentials, guards.confirm));
+    checkup.pass(
+        "settings",
+        format_args!(
+            "{}; access {}, credentials {}, confirm {}",
+            open(&trust)?.host(),
+            guards.access,
+            guards.credentials,
+            guards.confirm
+        ),
+    );
     let Some(origin) = checkup.reach(open, &trust, &TLS).await? else { return Ok(()) };
     let rsts = Rsts { origin: Arc::new(origin), audit: server.audit };
 
@@ -41,8 +55,14 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
     let token = check_password(&rsts, password, checkup).await;
     match fetch_index(&rsts, token.as_ref()).await {
         Ok((_, operations)) => checkup.pass("catalog", format_args!("{operations} operations")),
-        Err(CatalogError::NeedsToken) if token.is_none() => checkup.warn("catalog", "the appliance serves it only after sign-in"),
-        Err(error) => checkup.fail("catalog", error, "check that the appliance has API v4, and that nothing in between blocks /service/*/swagger"),
+        Err(CatalogError::NeedsToken) if token.is_none() => {
+            checkup.warn("catalog", "the appliance serves it only after sign-in")
+        }
+        Err(error) => checkup.fail(
+            "catalog",
+            error,
+            "check that the appliance has API v4, and that nothing in between blocks /service/*/swagger",
+        ),
     }
     if let Some(token) = token
         && let Err(error) = rsts.revoke(&token).await
@@ -53,9 +73,14 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
 }
 
 async fn check_state(origin: &Origin, checkup: &mut Checkup) {
-    let status = origin.probe("/service/notification/v4/Status", None).await.map(|(_, status)| status).unwrap_or_default();
+    let status =
+        origin.probe("/service/notification/v4/Status", None).await.map(|(_, status)| status).unwrap_or_default();
     let Some(state) = status["ApplianceCurrentState"].as_str() else {
-        return checkup.fail("state", "it does not report a state as Safeguard does", "check that SAFEGUARD_HOST names a Safeguard for Privileged Passwords appliance");
+        return checkup.fail(
+            "state",
+            "it does not report a state as Safeguard does",
+            "check that SAFEGUARD_HOST names a Safeguard for Privileged Passwords appliance",
+        );
     };
     if status["IsMaintenance"] == true {
         checkup.fail("state", format_args!("{state}, in maintenance"), "wait until the maintenance ends");
@@ -64,7 +89,10 @@ async fn check_state(origin: &Origin, checkup: &mut Checkup) {
     } else if state == "Online" {
         checkup.pass("state", "Online, the primary");
     } else {
-        checkup.warn("state", format_args!("{state}: some requests may be refused. See Cluster Management in the web client"));
+        checkup.warn(
+            "state",
+            format_args!("{state}: some requests may be refused. See Cluster Management in the web client"),
+        );
     }
 }
 
@@ -77,7 +105,11 @@ async fn check_password(rsts: &Rsts, password: Option<Password>, checkup: &mut C
     let token = rsts.sign_in(&password).await;
     match &token {
         Ok(_) => checkup.pass("token", "SAFEGUARD_USER can sign in"),
-        Err(error) => checkup.fail("token", error, "check SAFEGUARD_PROVIDER, SAFEGUARD_USER and SAFEGUARD_PASSWORD, or unset them to use a device code"),
+        Err(error) => checkup.fail(
+            "token",
+            error,
+            "check SAFEGUARD_PROVIDER, SAFEGUARD_USER and SAFEGUARD_PASSWORD, or unset them to use a device code",
+        ),
     }
     token.ok()
 }

@@ -34,7 +34,9 @@ pub struct Logout {
 pub fn explain(error: SignInError) -> anyhow::Error {
     match error {
         SignInError::Wire(WireError::Distrusted(_)) => {
-            anyhow!("{error}. Set SAFEGUARD_CA_FILE or SAFEGUARD_CERT_SHA256 or, as the last resort, give --ignore-ssl (SAFEGUARD_IGNORE_SSL=true)")
+            anyhow!(
+                "{error}. Set SAFEGUARD_CA_FILE or SAFEGUARD_CERT_SHA256 or, as the last resort, give --ignore-ssl (SAFEGUARD_IGNORE_SSL=true)"
+            )
         }
         _ => error.into(),
     }
@@ -44,7 +46,10 @@ pub fn explain(error: SignInError) -> anyhow::Error {
 pub async fn by_device(rsts: &Rsts) -> Result<Token> {
     let interrupted = serve::stop_signal()?;
     let prompt = rsts.start_device().await.map_err(explain)?;
-    eprintln!("Open {} and confirm the code {}. It is valid for {} seconds.", prompt.url, prompt.user_code, prompt.expires_in);
+    eprintln!(
+        "Open {} and confirm the code {}. It is valid for {} seconds.",
+        prompt.url, prompt.user_code, prompt.expires_in
+    );
     tokio::select! {
         token = rsts.finish_device(&prompt, || ()) => token.map_err(explain),
         () = interrupted => Err(anyhow!("the sign-in was cancelled")),
@@ -60,10 +65,16 @@ impl Login {
             return Err(error);
         }
         let expiry = token.expires().and_then(|at| DateTime::from_timestamp(at.try_into().ok()?, 0));
-        let summary = format!("Signed in to {}.{}", rsts.origin.host(), expiry.map(|at| format!(" The token expires at {at}.")).unwrap_or_default());
+        let summary = format!(
+            "Signed in to {}.{}",
+            rsts.origin.host(),
+            expiry.map(|at| format!(" The token expires at {at}.")).unwrap_or_default()
+        );
         match (&self.output, self.print_bearer_only) {
             (Some(_), true) => Ok(ExitCode::SUCCESS),
-            (Some(path), false) => print(&format!("{summary}\nIt is saved in {}, which only you can read.", path.display())),
+            (Some(path), false) => {
+                print(&format!("{summary}\nIt is saved in {}, which only you can read.", path.display()))
+            }
             (None, true) => print(token.expose()),
             (None, false) => {
                 let entry = json!({"type": "http", "url": "https://mcp.example.com/mcp", "headers": {"Authorization": "Bearer TOKEN"}});

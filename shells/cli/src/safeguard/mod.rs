@@ -16,8 +16,8 @@ use sallyport_http::{Listener, Router};
 use sallyport_policy::Credentials;
 use tracing::Level;
 
-pub use self::{login::by_device as sign_in_by_device, options::Connection};
 use self::{app_settings::AppSettings, options::GuardRails, relay::Relay};
+pub use self::{login::by_device as sign_in_by_device, options::Connection};
 use crate::{
     BadSettings, call, demo,
     options::{Http, Operations, lenient_boolean},
@@ -59,7 +59,10 @@ enum Command {
 
 pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result<ExitCode> {
     let command = arguments.command.take();
-    let debugs = lenient_boolean("SAFEGUARD_MCP_DEBUG_SDK_LOGGING", options::variable("SAFEGUARD_MCP_DEBUG_SDK_LOGGING").as_deref());
+    let debugs = lenient_boolean(
+        "SAFEGUARD_MCP_DEBUG_SDK_LOGGING",
+        options::variable("SAFEGUARD_MCP_DEBUG_SDK_LOGGING").as_deref(),
+    );
     let level = match command {
         _ if debugs == Some(true) => Level::DEBUG,
         Some(_) => Level::WARN,
@@ -139,7 +142,11 @@ impl Start {
         let page = if links { Some(Listener::bind("127.0.0.1", 0, None).await?) } else { None };
         let server = self.server(page.as_ref().map(Listener::url)).await.map_err(BadSettings)?;
         if let Some(page) = page {
-            let settings = self.arguments.web.settings(&self.arguments.operations, Some(page.url().parse()?)).map_err(BadSettings)?;
+            let settings = self
+                .arguments
+                .web
+                .settings(&self.arguments.operations, Some(page.url().parse()?))
+                .map_err(BadSettings)?;
             let stop = settings.stop.clone();
             tokio::spawn(page.serve(Arc::new(Router::reveal_page(server.clone(), settings)), stop));
         }

@@ -63,7 +63,9 @@ pub fn variable(name: &str) -> Option<String> {
 /// Some if all three variables are set.
 pub fn password() -> Option<Password> {
     match SIGN_IN_VARIABLES.map(variable) {
-        [Some(provider), Some(user), Some(password)] => return Some(Password::new(provider, user.trim().to_owned(), password.into())),
+        [Some(provider), Some(user), Some(password)] => {
+            return Some(Password::new(provider, user.trim().to_owned(), password.into()));
+        }
         [None, None, None] => {}
         _ => tracing::warn!("signing in by device code, as a password needs all of {}", SIGN_IN_VARIABLES.join(", ")),
     }
@@ -80,14 +82,20 @@ impl Connection {
     }
 
     pub(super) fn trust(&self, file_ignores_ssl: bool) -> Trust {
-        let skip_verification = lenient_boolean("SAFEGUARD_IGNORE_SSL", self.ignore_ssl.as_deref()).unwrap_or(file_ignores_ssl);
+        let skip_verification =
+            lenient_boolean("SAFEGUARD_IGNORE_SSL", self.ignore_ssl.as_deref()).unwrap_or(file_ignores_ssl);
         if skip_verification && self.cert_sha256.is_none() {
             tracing::warn!(
                 "TLS verification is OFF (SAFEGUARD_IGNORE_SSL): anyone on the path can take tokens and passwords. \
                  `sallyport safeguard doctor` shows the fingerprint for SAFEGUARD_CERT_SHA256"
             );
         }
-        Trust { ca_file: self.ca_file.clone(), cert_sha256: self.cert_sha256.clone(), skip_verification, ..Trust::default() }
+        Trust {
+            ca_file: self.ca_file.clone(),
+            cert_sha256: self.cert_sha256.clone(),
+            skip_verification,
+            ..Trust::default()
+        }
     }
 
     pub fn rsts(&self, file_ignores_ssl: bool, audit: Audit) -> Result<Rsts> {

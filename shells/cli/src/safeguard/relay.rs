@@ -55,7 +55,10 @@ impl Relay {
 
     pub fn bridge(&self) -> Result<BridgeSettings> {
         let rsts_client_id = self.rsts_client_id.as_deref().unwrap_or_default().trim().to_owned();
-        ensure!(rsts_client_id.is_empty() || Url::parse(&rsts_client_id).is_ok(), "RSTS_CLIENT_ID needs an absolute URI, such as the public URL");
+        ensure!(
+            rsts_client_id.is_empty() || Url::parse(&rsts_client_id).is_ok(),
+            "RSTS_CLIENT_ID needs an absolute URI, such as the public URL"
+        );
         let ttl = self.auth_code_ttl_seconds.trim().parse().ok().filter(|seconds| (1..=300).contains(seconds));
         let allowed_redirects = match &self.allowed_redirects {
             Some(listed) => list(Some(listed)).map(str::to_owned).collect(),
@@ -68,10 +71,12 @@ impl Relay {
     }
 
     pub async fn listen(&self, from_file: Option<String>) -> Result<Vec<Listener>> {
-        let urls = self.urls.clone().or(from_file).or_else(|| variable("ASPNETCORE_URLS")).unwrap_or(DEFAULT_URL.into());
+        let urls =
+            self.urls.clone().or(from_file).or_else(|| variable("ASPNETCORE_URLS")).unwrap_or(DEFAULT_URL.into());
         let mut listeners = Vec::new();
         for typed in urls.split(';').map(str::trim).filter(|url| !url.is_empty()) {
-            let url = web_url("each URL to listen on", &typed.replace("://+", "://0.0.0.0").replace("://*", "://0.0.0.0"))?;
+            let url =
+                web_url("each URL to listen on", &typed.replace("://+", "://0.0.0.0").replace("://*", "://0.0.0.0"))?;
             ensure!(url.path() == "/", "a URL to listen on has no path; the MCP endpoint is always /mcp");
             let tls = match (url.scheme(), &self.tls_cert, &self.tls_key) {
                 ("http", ..) => None,
@@ -84,7 +89,10 @@ impl Relay {
         }
         ensure!(!listeners.is_empty(), "no URL to listen on; give one such as {DEFAULT_URL}");
         let has_tls = listeners.iter().any(|listener| listener.url().starts_with("https:"));
-        ensure!(has_tls || self.tls_cert.is_none(), "SALLYPORT_TLS_CERT is set, but no URL to listen on starts with https://");
+        ensure!(
+            has_tls || self.tls_cert.is_none(),
+            "SALLYPORT_TLS_CERT is set, but no URL to listen on starts with https://"
+        );
         Ok(listeners)
     }
 }

@@ -6,10 +6,7 @@ mod instance;
 mod section;
 mod yaml;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use sallyport_policy::SAFELINE_TOOLS;

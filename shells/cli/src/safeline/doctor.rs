@@ -27,7 +27,10 @@ pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
     match arguments.token_hash() {
         Ok(Some(_)) => checkup.pass("client token", "required, and initialised"),
         Ok(None) if arguments.stdio => {}
-        Ok(None) => checkup.warn("client token", "not required. For HTTP, run `sallyport safeline auth init` and set MCP_AUTH_ENABLED=true"),
+        Ok(None) => checkup.warn(
+            "client token",
+            "not required. For HTTP, run `sallyport safeline auth init` and set MCP_AUTH_ENABLED=true",
+        ),
         Err(error) => checkup.fail("client token", "not usable", format_args!("{error:#}")),
     }
     for instance in &config.instances {
@@ -44,9 +47,17 @@ async fn examine(instance: &Instance, checkup: &mut Checkup) -> Result<()> {
     let Some(origin) = checkup.reach(open, &trust(instance), &TLS).await? else { return Ok(()) };
     let new_token = "make an API token under Settings in the console, and save it in this instance's token_file";
     match origin.probe("/api/open/events?page=1&page_size=1", Some(&Token::from(instance.token.clone()))).await {
-        Ok((200, reply)) if reply.is_object() && (reply["err"].is_null() || reply["err"] == "") => checkup.pass("token", "accepted"),
-        Ok((status, reply)) if matches!(status, 401 | 403) || reply["err"] == "login-required" => checkup.fail("token", "rejected", new_token),
-        Ok((status, _)) => checkup.fail("token", format_args!("HTTP {status}, and no list of events"), "check that base_url is the console's address, normally port 9443"),
+        Ok((200, reply)) if reply.is_object() && (reply["err"].is_null() || reply["err"] == "") => {
+            checkup.pass("token", "accepted")
+        }
+        Ok((status, reply)) if matches!(status, 401 | 403) || reply["err"] == "login-required" => {
+            checkup.fail("token", "rejected", new_token)
+        }
+        Ok((status, _)) => checkup.fail(
+            "token",
+            format_args!("HTTP {status}, and no list of events"),
+            "check that base_url is the console's address, normally port 9443",
+        ),
         Err(error) => checkup.fail("token", error, "check the console's health, or raise this instance's timeout"),
     }
     Ok(())

@@ -113,7 +113,11 @@ pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result
         tracing::warn!("{warning}");
     }
     let instances = config.instances.iter().map(connect).collect::<Result<_>>()?;
-    let settings = ServerSettings { name: config.name.clone(), version: config.version.clone(), ..arguments.operations.server_settings(tools)? };
+    let settings = ServerSettings {
+        name: config.name.clone(),
+        version: config.version.clone(),
+        ..arguments.operations.server_settings(tools)?
+    };
     let server = Server::safeline(settings, instances, config.tools.clone()).await?;
     match call {
         // v2 exits with 1 on every failure.
@@ -149,7 +153,8 @@ impl Arguments {
 
     /// None if clients need no token.
     fn token_hash(&self) -> Result<Option<[u8; 32]>> {
-        let is_required = auth_state::required(self.listen.auth_enabled.as_deref(), self.listen.auth_disabled.as_deref())?;
+        let is_required =
+            auth_state::required(self.listen.auth_enabled.as_deref(), self.listen.auth_disabled.as_deref())?;
         is_required.then(|| auth_state::read_hash(self.state_file(), self.secret_mounts == Some(true))).transpose()
     }
 
@@ -179,7 +184,8 @@ fn trust(instance: &Instance) -> Trust {
 }
 
 fn connect(instance: &Instance) -> Result<SafeLineInstance> {
-    let origin = Origin::safeline(&instance.base_url, &trust(instance), instance.timeout).with_context(|| format!("instance {:?}", instance.id))?;
+    let origin = Origin::safeline(&instance.base_url, &trust(instance), instance.timeout)
+        .with_context(|| format!("instance {:?}", instance.id))?;
     let (id, display_name) = (instance.id.clone(), instance.display_name.clone());
     Ok(SafeLineInstance { id, display_name, origin: Arc::new(origin), token: Arc::new(instance.token.clone().into()) })
 }
@@ -200,7 +206,10 @@ fn demo_config(simulator: &Simulator, overrides: Overrides) -> Result<Config> {
         name: "sallyport".into(),
         version: crate::VERSION.into(),
         host: overrides.address.unwrap_or("127.0.0.1".into()),
-        port: overrides.port.map_or(Ok(5678), |port| port.trim().parse()).context("LISTEN_PORT is not a port number")?,
+        port: overrides
+            .port
+            .map_or(Ok(5678), |port| port.trim().parse())
+            .context("LISTEN_PORT is not a port number")?,
         tls: overrides.tls_cert.zip(overrides.tls_key),
         log_level: "info".into(),
         log_file: None,
