@@ -100,8 +100,8 @@ async fn safeguard(appliance: &Simulator) -> Result<()> {
     let vault = Client::start(&["safeguard"], &variables).await?;
     let get = |path: &str, query: &str| json!({"method": "GET", "path": path, "query": query});
 
-    let search = json!({"search": "unlock a user", "limit": 3});
-    vault.step("1. The agent finds an operation in plain words.", "Safeguard_Discover", search, "", "/Unlock").await?;
+    let search = json!({"search": "who is locked out", "limit": 3});
+    vault.step("1. The agent finds an operation in plain words.", "Safeguard_Discover", search, "", "/v4/Users").await?;
     let wrong = get("/v4/Assets", "fields=Name,NetworkAdress");
     vault.step("2. A mistake comes back with the corrected call.", EXECUTE, wrong, "", "NetworkAddress").await?;
     let mut report = get("/v4/AuditLog/Logins", "filter=EventName eq 'UserAuthenticationFailure'");
