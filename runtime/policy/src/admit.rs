@@ -233,7 +233,7 @@ impl Guards {
 
 fn classify(service: Service, method: Method, path: &CanonicalPath) -> (Option<&'static Route>, Effects) {
     let route = routes::find(service, method, path);
-    (route, route.map_or_else(|| Effects::cautious(method, path), |route| route.effects))
+    (route, route.map_or_else(|| Effects::cautious(method, path), |route| route.effects_at(path)))
 }
 
 fn admit_safeline(tool: &str, request: Request) -> Result<Decision, Refusal> {

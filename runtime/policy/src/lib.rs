@@ -7,6 +7,8 @@ mod admit;
 mod mask;
 mod path;
 mod probe;
+#[cfg(test)]
+mod properties;
 mod routes;
 mod rules;
 mod safeline;

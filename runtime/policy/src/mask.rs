@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 /// What stands in for a secret. A request body that holds it is refused.
 pub const MASK: &str = "[masked by Sallyport]";
 
-const SECRET_ENDINGS: [&str; 22] = [
+const SECRET_ENDINGS: [&str; 24] = [
     "password",
     "passwords",
     "passphrase",
@@ -24,6 +24,9 @@ const SECRET_ENDINGS: [&str; 22] = [
     "base64certificatedata",
     "authorization",
     "authorization_header",
+    "authenticationstring",
+    // A hardware security module's configuration, which for a cloud module holds a client secret.
+    "inifile",
     "connectionstring",
     "connectionfile",
     "connectionuri",
@@ -129,10 +132,16 @@ impl<'a> Masker<'a> {
         // With its label projected away by `fields=`, a change could be to anything.
         let secret_change = label.is_none_or(is_secret_label);
         let holds_values = parent.eq_ignore_ascii_case("CustomScriptParameters") || is_secret_name(parent);
+        // With its type projected away, a platform script's parameter could be of the secret kind.
+        let kind =
+            fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("Type")).and_then(|(_, kind)| kind.as_str());
+        let secret_default =
+            kind.map_or(parent.eq_ignore_ascii_case("Parameters"), |kind| kind.eq_ignore_ascii_case("Secret"));
         for (name, value) in fields {
             let in_context = match value.as_str() {
                 Some(text) if is_change(name) && is_container(text) => serde_json::from_str::<Value>(text).is_err(),
                 Some(text) if is_change(name) => secret_change && !matches!(text, "True" | "False" | "true" | "false"),
+                Some(_) if name.eq_ignore_ascii_case("DefaultValue") => secret_default,
                 Some(_) => holds_values && name.eq_ignore_ascii_case("Value"),
                 None => false,
             };
@@ -191,7 +200,7 @@ fn is_change(name: &str) -> bool {
 }
 
 fn depends_on_context(name: &str) -> bool {
-    is_change(name) || name.eq_ignore_ascii_case("Value")
+    is_change(name) || name.eq_ignore_ascii_case("Value") || name.eq_ignore_ascii_case("DefaultValue")
 }
 
 fn is_container(text: &str) -> bool {
@@ -227,6 +236,9 @@ mod tests {
             json!({"Changes": [{"DisplayName": "Password", "OldValue": "[\"canary\"]"}]}),
             json!({"Changes": [{"OldValue": "canary"}]}),
             json!([{"Code": "canary"}]),
+            json!({"RemedyProperties": {"AuthenticationString": "canary"}, "IniFile": "canary"}),
+            json!([{"DefaultValue": "canary", "Type": "Secret"}]),
+            json!({"Parameters": [{"DefaultValue": "canary"}]}),
         ] {
             assert!(Masker::new(&["Code"], &[]).may_apply(&value.to_string()), "{value}");
             assert!(!masked(value.clone()).to_string().contains("canary"), "{value}");
@@ -236,6 +248,7 @@ mod tests {
     #[test]
     fn flags_codes_and_prose_stay() {
         let value = json!({"HasPassword": true, "Password": null, "Secret": "", "Code": 70000,
+            "DefaultValue": "5", "Parameters": [{"Type": "String", "DefaultValue": "22"}],
             "Message": "Password was changed", "Changes": [{"DisplayName": "Description", "NewValue": "db"}]});
         assert_eq!(masked(value.clone()), value);
     }
@@ -246,7 +259,17 @@ mod tests {
     }
 
     fn any_json() -> impl Strategy<Value = Value> {
-        let name = prop::sample::select(vec!["Name", "Password", "apikey", "Value", "NewValue", "Changes", "é\"\\"]);
+        let name = prop::sample::select(vec![
+            "Name",
+            "Password",
+            "apikey",
+            "Value",
+            "NewValue",
+            "Changes",
+            "Parameters",
+            "DefaultValue",
+            "é\"\\",
+        ]);
         let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), ".{0,6}".prop_map(Value::from)];
         leaf.prop_recursive(4, 24, 4, move |inner| {
             prop_oneof![
@@ -258,7 +281,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn the_quick_scan_never_skips_what_masking_would_change(value in any_json()) {

@@ -25,7 +25,7 @@ fn names_secret(path: &str, route_masks: &[&str]) -> bool {
     let lower = path.to_ascii_lowercase();
     // A name that is not ASCII is no property of the API, but may fold to one.
     !path.is_ascii()
-        || (lower.contains("customscriptparameters") && lower.contains("value"))
+        || (lower.contains("parameters") && lower.contains("value"))
         || path.split(['.', '/']).any(|name| {
             MASKED_IN_CONTEXT.iter().chain(route_masks).any(|masked| masked.eq_ignore_ascii_case(name))
                 || (is_secret_name(name) && !is_flag(name))
@@ -35,7 +35,7 @@ fn names_secret(path: &str, route_masks: &[&str]) -> bool {
 fn is_flag(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     // The appliance ignores case, so the caller's capitals may not turn a secret's name into a flag's.
-    lower.contains("has")
+    lower.replace("hash", "").contains("has")
         || words(name).next().is_some_and(|first| FLAG_WORDS.contains(&first.as_str()) && !lower.starts_with("user"))
 }
 
@@ -78,6 +78,8 @@ mod tests {
             ("NewValue contains 'x'", true),
             ("UseRToken sw 'e'", true),
             ("Password eq 'x' or true", true),
+            ("CustomScriptProperties.Parameters.DefaultValue sw 'a'", true),
+            ("HashiCorpToken sw 'a'", true),
             ("HasPassword eq true", false),
             ("-HasPassword", false),
             ("AccessRequestType eq 'Password'", false),

@@ -60,6 +60,10 @@ impl Effects {
         Self(self.0 | (1 << effect as u16))
     }
 
+    fn without(self, effect: Effect) -> Self {
+        Self(self.0 & !(1 << effect as u16))
+    }
+
     pub(crate) fn of(effects: impl IntoIterator<Item = Effect>) -> Self {
         effects.into_iter().fold(Self::default(), Self::with)
     }
@@ -108,6 +112,13 @@ impl Route {
     /// The template's segments below `/v4`.
     pub fn segments(&self) -> impl Iterator<Item = &'static str> {
         self.template.split('/').skip(2)
+    }
+
+    /// The effects of one request to this route. An `{operation}` of `Add` removes nothing.
+    pub(crate) fn effects_at(&self, path: &CanonicalPath) -> Effects {
+        let adds = self.template.ends_with("/{operation}")
+            && path.segments().last().is_some_and(|last| last.eq_ignore_ascii_case("Add"));
+        if adds { self.effects.without(Effect::Delete) } else { self.effects }
     }
 
     /// How closely a path fits: a bit for each literal segment, earlier ones worth more.
