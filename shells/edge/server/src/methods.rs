@@ -17,7 +17,7 @@ pub fn answer(request: &Request, toolset: &Toolset, bearer: &str) -> Response {
         return request.respond(look_up(request, toolset));
     }
     let refuse = |advice| request.respond(Err(Error::new(INVALID_PARAMS, advice)));
-    let Some(tool) = request.params["name"].as_str().filter(|tool| toolset.offers(tool)) else {
+    let Some(tool) = request.params["name"].as_str().filter(|tool| toolset.has(tool)) else {
         return refuse("Unknown tool. tools/list has those that this server offers.");
     };
     let arguments = match &request.params["arguments"] {

@@ -56,18 +56,23 @@ impl<'a> Toolset<'a> {
         Ok(Self { product, settings: settings.to_string() })
     }
 
-    pub fn offers(&self, tool: &str) -> bool {
-        gate::offers(tool)
+    /// A tool that the policy hides still runs, so that the gate's refusal can name the rule.
+    pub fn has(&self, tool: &str) -> bool {
+        gate::offers(tool) || self.described().is_some_and(|all| all.tools.iter().any(|known| known["name"] == tool))
     }
 
     pub fn listing(&self) -> Option<Listing> {
-        let described = match self.product {
+        let mut listing = self.described()?;
+        listing.tools.retain(|tool| tool["name"].as_str().is_some_and(gate::offers));
+        Some(listing)
+    }
+
+    fn described(&self) -> Option<Listing> {
+        let json = match self.product {
             Product::Safeguard { .. } => tools::describe(&self.settings),
             Product::SafeLine { .. } => safeline_tools::describe(&self.settings),
         };
-        let mut listing: Listing = serde_json::from_str(&described).ok()?;
-        listing.tools.retain(|tool| tool["name"].as_str().is_some_and(|name| self.offers(name)));
-        Some(listing)
+        serde_json::from_str(&json).ok()
     }
 
     pub fn document(&self, name: &str) -> Option<String> {
