@@ -52,6 +52,7 @@ impl Checkup {
         let url = Url::parse(origin.base())?;
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         match tokio::net::lookup_host((host, 0)).await.map(|mut addresses| addresses.next()) {
+            Ok(Some(address)) if address.ip().to_string() == host => self.pass("DNS", "not needed for an address"),
             Ok(Some(address)) => self.pass("DNS", format_args!("{host} is {}", address.ip())),
             _ => {
                 self.fail(

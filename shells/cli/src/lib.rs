@@ -55,13 +55,19 @@ enum Command {
     #[command(subcommand)]
     Edge(Box<edge::Command>),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will load the script
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
 enum Audit {
     /// Check the hash chain, and name the first changed or missing line
-    Verify { file: PathBuf },
+    Verify {
+        /// The file that SALLYPORT_AUDIT_FILE names
+        file: PathBuf,
+    },
 }
 
 /// Marks an error as the operator's to mend before anything can start: exit code 2.

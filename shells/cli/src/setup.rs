@@ -20,6 +20,7 @@ enum Client {
 
 #[derive(Args)]
 pub struct Arguments {
+    /// The MCP client that will start or call Sallyport
     #[arg(ignore_case = true)]
     client: Client,
     /// The Safeguard appliance. Without it, the entry holds a placeholder

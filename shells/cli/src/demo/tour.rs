@@ -5,13 +5,43 @@ use std::process::{ExitCode, Stdio};
 use anyhow::{Context, Result, ensure};
 use rmcp::{RoleClient, ServiceExt, model::CallToolRequestParams, service::RunningService};
 use sallyport_demo::{CANARY, PASSWORD, Simulator};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::process::{Child, Command};
 
 use crate::{call::text_of, print};
 
-const WIDTH: usize = 112;
-const LINES: usize = 6;
+const EXECUTE: &str = "Safeguard_Execute";
+const WIDTH: usize = 146;
+
+struct Step {
+    story: &'static str,
+    tool: &'static str,
+    arguments: Value,
+    /// Words that the result must hold.
+    expected: &'static str,
+    shown: Shown,
+}
+
+/// The part of a result that is worth reading.
+enum Shown {
+    Text,
+    /// These fields of the object, or of each row, at a JSON pointer.
+    Fields(&'static str, &'static [&'static str]),
+}
+
+impl Shown {
+    fn lines(&self, result: &Value) -> Option<Vec<String>> {
+        let Self::Fields(pointer, names) = self else {
+            return Some(result.as_str()?.lines().map(str::to_owned).collect());
+        };
+        let part = result.pointer(pointer)?;
+        let line = |row: &Value| {
+            let fields = names.iter().map(|name| Some(format!("{name}: {}", plain(row.get(name)?))));
+            Some(fields.collect::<Option<Vec<_>>>()?.join("   "))
+        };
+        part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice).iter().map(line).collect()
+    }
+}
 
 struct Client {
     service: RunningService<RoleClient, ()>,
@@ -33,35 +63,22 @@ impl Client {
         Ok(Self { service: ().serve(pipes).await?, server })
     }
 
-    /// Shows the part of the result at `pointer`, or the start of its text, and returns that part.
-    async fn step(
-        &self,
-        story: &str,
-        tool: &'static str,
-        arguments: Value,
-        pointer: &str,
-        expected: &str,
-    ) -> Result<Value> {
-        print(&format!("\n{story}\n  > {}", cut(&format!("{tool} {arguments}"), 2 * WIDTH)))?;
-        let request = CallToolRequestParams::new(tool).with_arguments(serde_json::from_value(arguments)?);
-        let text = text_of(&self.service.call_tool(request).await?);
-        ensure!(
-            text.contains(expected) && !text.contains(CANARY),
-            "the tour expected `{expected}` and no secret, but got: {text}"
-        );
-        let part = serde_json::from_str::<Value>(&text)
-            .ok()
-            .and_then(|mut result| result.pointer_mut(pointer).map(Value::take));
-        let part = part.unwrap_or(text.into());
-        let lines: Vec<_> = match &part {
-            Value::Array(rows) => rows.iter().map(Value::to_string).collect(),
-            Value::String(text) => text.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect(),
-            other => vec![other.to_string()],
-        };
-        for line in lines.iter().take(LINES) {
-            print(&format!("    {}", cut(line, WIDTH)))?;
+    /// Tells the step, shows its call and a part of the result, and returns the whole result.
+    async fn play(&self, Step { story, tool, arguments, expected, shown }: Step) -> Result<Value> {
+        print(&format!("\n{story}\n  > {tool}"))?;
+        let arguments: Map<String, Value> = serde_json::from_value(arguments)?;
+        for (name, value) in &arguments {
+            print(&format!("  >   {name}: {}", plain(value)))?;
         }
-        Ok(part)
+        let request = CallToolRequestParams::new(tool).with_arguments(arguments);
+        let text = text_of(&self.service.call_tool(request).await?);
+        ensure!(!text.contains(CANARY), "the result of {tool} holds a secret");
+        ensure!(text.contains(expected), "the tour expected `{expected}`, but got: {text}");
+        let result = serde_json::from_str(&text).unwrap_or(text.into());
+        for line in shown.lines(&result).with_context(|| format!("the tour cannot show this result: {result}"))? {
+            print(&format!("  < {}", cut(&line)))?;
+        }
+        Ok(result)
     }
 
     async fn stop(mut self) -> Result<()> {
@@ -71,23 +88,22 @@ impl Client {
     }
 }
 
-fn cut(line: &str, width: usize) -> String {
-    line.char_indices().nth(width).map_or_else(|| line.to_owned(), |(end, _)| format!("{} ...", &line[..end]))
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn cut(line: &str) -> String {
+    line.char_indices().nth(WIDTH).map_or_else(|| line.to_owned(), |(end, _)| format!("{}...", &line[..end]))
 }
 
 pub(super) async fn play(appliance: &Simulator) -> Result<ExitCode> {
-    print("Sallyport's tour: an MCP client, this binary, and simulated appliances on loopback TLS.")?;
+    print("Sallyport's tour: an MCP client (>) calls this binary (<), which serves simulated appliances.")?;
     safeguard(appliance).await?;
-    let waf = Client::start(&["safeline", "--demo", "--stdio"], &[]).await?;
-    let latest = json!({"instance_id": "demo", "page_size": 2});
-    waf.step("9. The same binary reads a SafeLine firewall.", "get_attack_events", latest, "/nodes", "\"total\"")
-        .await?;
-    waf.stop().await?;
+    safeline().await?;
     print("\nTo attach your own client to the simulator, run: sallyport setup claude-code --demo")
 }
 
 async fn safeguard(appliance: &Simulator) -> Result<()> {
-    const EXECUTE: &str = "Safeguard_Execute";
     let (host, pin) = (appliance.host(), appliance.cert_sha256());
     let variables = [
         ("SAFEGUARD_HOST", host.as_str()),
@@ -98,74 +114,107 @@ async fn safeguard(appliance: &Simulator) -> Result<()> {
         ("SALLYPORT_CREDENTIALS", "link"),
     ];
     let vault = Client::start(&["safeguard"], &variables).await?;
-    let get = |path: &str, query: &str| json!({"method": "GET", "path": path, "query": query});
-
-    let search = json!({"search": "who is locked out", "limit": 3});
-    vault.step("1. The agent finds an operation in plain words.", "Safeguard_Discover", search, "", "/v4/Users").await?;
-    let wrong = get("/v4/Assets", "fields=Name,NetworkAdress");
-    vault.step("2. A mistake comes back with the corrected call.", EXECUTE, wrong, "", "NetworkAddress").await?;
-    let mut report = get("/v4/AuditLog/Logins", "filter=EventName eq 'UserAuthenticationFailure'");
-    report["allPages"] = true.into();
-    report["jq"] =
-        "group_by(.UserProperties.UserName) | map({user: .[0].UserProperties.UserName, failed: length})".into();
-    vault
-        .step(
-            "3. A report is one call: jq runs over every page, inside the sandbox.",
-            EXECUTE,
-            report,
-            "/data",
-            "\"failed\"",
-        )
-        .await?;
-    let edit = json!({"method": "PATCH", "path": "/v4/Users/4", "body": {"Description": "On call"}});
-    vault.step("4. An edit changes one field, and wipes no other.", EXECUTE, edit, "/meta/changes", "On call").await?;
-
-    let ask =
-        json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "Patch night"});
-    let id = vault
-        .step("5. The agent requests a password.", "Safeguard_OpenAccessRequest", ask, "/data/Id", "RequestAvailable")
-        .await?;
-    let retrieve = json!({"kind": "access-request-password", "accessRequestId": id});
-    vault
-        .step(
-            "6. It gets a link. Only the person, signed in there, sees the password.",
-            "Safeguard_RetrieveCredential",
-            retrieve,
-            "/url",
-            "/reveal?",
-        )
-        .await?;
-    vault
-        .step(
-            "7. It hands the request back.",
-            "Safeguard_CloseAccessRequest",
-            json!({"requestId": id}),
-            "/action",
-            "\"ok\":true",
-        )
-        .await?;
-    let reset = json!({"method": "POST", "path": "/v4/ApplianceStatus/FactoryReset", "body": "\"tour\""});
-    vault
-        .step(
-            "8. What cannot be undone needs a person's yes, and this client cannot ask.",
-            EXECUTE,
-            reset,
-            "",
-            "confirmation",
-        )
-        .await?;
+    everyday_work(&vault).await?;
+    guarded_work(&vault).await?;
     vault.stop().await?;
 
     let received = appliance.received();
-    let forbidden =
-        received.iter().filter(|request| request.path.contains("CheckOut") || request.path.contains("FactoryReset"));
-    ensure!(
-        forbidden.count() == 0 && appliance.live_tokens() == 0,
-        "the appliance got a forbidden request, or a token is still valid"
-    );
-    print(&format!(
-        "\nOf the {} requests that the appliance got, none was a checkout or a reset. The token is revoked.",
-        received.len()
-    ))?;
+    let is_forbidden = |path: &str| path.contains("CheckOut") || path.contains("FactoryReset");
+    ensure!(!received.iter().any(|request| is_forbidden(&request.path)), "the appliance got a forbidden request");
+    ensure!(appliance.live_tokens() == 0, "a token is still valid");
+    let count = received.len();
+    print(&format!("\nOf the {count} requests that the appliance got, none was a checkout or a reset."))?;
+    print("The client has left, and its token is revoked.").map(drop)
+}
+
+async fn everyday_work(vault: &Client) -> Result<()> {
+    for step in [
+        Step {
+            story: "1. The agent finds an operation in plain words.",
+            tool: "Safeguard_Discover",
+            arguments: json!({"search": "failed logins", "limit": 2}),
+            expected: "/v4/AuditLog/Logins",
+            shown: Shown::Text,
+        },
+        Step {
+            story: "2. A report is one call: jq runs over every page, inside the sandbox.",
+            tool: EXECUTE,
+            arguments: json!({
+                "method": "GET",
+                "path": "/v4/AuditLog/Logins",
+                "query": "filter=EventName eq 'UserAuthenticationFailed'",
+                "allPages": true,
+                "jq": "map(.UserProperties.UserName) | group_by(.) | map({failures: length, user: .[0]})",
+            }),
+            expected: "dba",
+            shown: Shown::Fields("/data", &["failures", "user"]),
+        },
+        Step {
+            story: "3. A mistake comes back with the corrected call.",
+            tool: EXECUTE,
+            arguments: json!({"method": "GET", "path": "/v4/Assets", "query": "fields=Name,NetworkAdress"}),
+            expected: "fields=Name,NetworkAddress",
+            shown: Shown::Text,
+        },
+        Step {
+            story: "4. An edit changes one field, and wipes no other.",
+            tool: EXECUTE,
+            arguments: json!({"method": "PATCH", "path": "/v4/Users/4", "body": {"Description": "On call"}}),
+            expected: "helpdesk@example.com",
+            shown: Shown::Fields("/meta/changes", &["field", "old", "new"]),
+        },
+    ] {
+        vault.play(step).await?;
+    }
     Ok(())
+}
+
+async fn guarded_work(vault: &Client) -> Result<()> {
+    let request = Step {
+        story: "5. The agent requests a password.",
+        tool: "Safeguard_OpenAccessRequest",
+        arguments: json!({"accountId": 1, "accessRequestType": "Password", "reasonComment": "Patch night"}),
+        expected: "RequestAvailable",
+        shown: Shown::Fields("/data", &["AccountName", "AssetName", "State", "Id"]),
+    };
+    let id = &vault.play(request).await?["data"]["Id"];
+    for step in [
+        Step {
+            story: "6. It gets a link. Only the person, signed in there, sees the password.",
+            tool: "Safeguard_RetrieveCredential",
+            arguments: json!({"kind": "access-request-password", "accessRequestId": id}),
+            expected: "/reveal?",
+            shown: Shown::Fields("", &["url"]),
+        },
+        Step {
+            story: "7. It hands the request back.",
+            tool: "Safeguard_CloseAccessRequest",
+            arguments: json!({"requestId": id}),
+            expected: "\"ok\":true",
+            shown: Shown::Fields("", &["ok", "action"]),
+        },
+        Step {
+            story: "8. What cannot be undone needs a person's yes, and this client cannot ask for one.",
+            tool: EXECUTE,
+            arguments: json!({"method": "POST", "path": "/v4/ApplianceStatus/FactoryReset"}),
+            expected: "Refused by rule `confirmation`",
+            shown: Shown::Text,
+        },
+    ] {
+        vault.play(step).await?;
+    }
+    Ok(())
+}
+
+async fn safeline() -> Result<()> {
+    let waf = Client::start(&["safeline", "--demo", "--stdio"], &[]).await?;
+    let latest = Step {
+        story: "9. The same binary reads the latest attacks from a SafeLine firewall.",
+        tool: "get_attack_events",
+        arguments: json!({"instance_id": "demo", "page_size": 3}),
+        expected: "deny_count",
+        shown: Shown::Fields("/nodes", &["host", "country", "deny_count", "ip"]),
+    };
+    waf.play(latest).await?;
+    waf.stop().await
 }

@@ -24,12 +24,16 @@ use crate::{
     serve,
 };
 
+const SIGN_IN_HELP: &str = "Over stdio a person signs in by device code. For an unattended sign-in, set \
+    SAFEGUARD_PROVIDER (such as local), SAFEGUARD_USER and SAFEGUARD_PASSWORD; they have no flags.";
+
 #[derive(Args)]
+#[command(after_help = SIGN_IN_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     /// Serve many people over HTTP, each with their own bearer, instead of one over stdio
-    #[arg(long)]
+    #[arg(long, global = true)]
     http: bool,
     #[command(flatten)]
     demo: demo::Attach,
