@@ -1,0 +1,117 @@
+//! Sign-in by PKCE with a password: once, renewed in silence, and never so often that the user is locked out.
+
+use sallyport_test_support::{Era, PASSWORD, Vault, eventually, json};
+
+use crate::{answer, connect, last_token, received};
+
+fn password_checks(vault: &Vault) -> usize {
+    received(vault, "loginRequestStep=3").len()
+}
+
+#[test]
+fn the_first_call_signs_in_and_later_calls_cost_one_request_each() {
+    let vault = Vault::start();
+    let mut client = vault.client();
+    client.get("/v4/Users/2", "").ok();
+    assert_eq!(received(&vault, "code_challenge_method=S256").len(), 3);
+    assert!(received(&vault, "/oauth2/token")[0].body.contains("code_verifier"));
+    assert!(vault.received().iter().all(|request| !request.query.contains(PASSWORD)));
+
+    vault.clear();
+    for _ in 0..3 {
+        client.get("/v4/Users/2", "").ok();
+    }
+    assert_eq!(vault.received().len(), 3, "{:?}", vault.routes());
+}
+
+#[test]
+fn connect_names_appliance_person_and_expiry() {
+    let vault = Vault::start();
+    let reply =
+        connect(&mut vault.stdio(Era::Legacy, &[("SAFEGUARD_USER", " auditor "), ("SAFEGUARD_PROVIDER", "LOCAL")]));
+    let start = format!(
+        "Connected and authenticated to Safeguard appliance at {}.\nPrincipal: Auditor (Local).\nThe token expires in 14",
+        vault.host()
+    );
+    assert!(reply.ok().starts_with(&start), "{}", reply.text);
+}
+
+#[test]
+fn calls_that_arrive_together_share_one_sign_in() {
+    let vault = Vault::start();
+    let mut client = vault.client();
+    for _ in 0..8 {
+        client.begin("tools/call", json!({"name": "Safeguard_Connect", "arguments": {}}));
+    }
+    eventually("all eight are sent", || vault.requests().len() == 8);
+    assert_eq!((password_checks(&vault), vault.live_tokens()), (1, 1));
+}
+
+#[test]
+fn a_token_under_five_minutes_from_expiry_is_replaced_and_revoked() {
+    let vault = Vault::start();
+    vault.configure(|behaviour| behaviour.token_lifetime_seconds = 290);
+    let mut client = vault.client();
+    connect(&mut client).ok();
+    let first = last_token(&vault);
+    vault.configure(|behaviour| behaviour.token_lifetime_seconds = 3600);
+    connect(&mut client).ok();
+    connect(&mut client).ok();
+    assert!(!vault.is_valid(&first));
+    assert_eq!((password_checks(&vault), vault.live_tokens()), (2, 1));
+}
+
+#[test]
+fn a_write_that_meets_a_revoked_token_signs_in_again_and_takes_effect_once() {
+    let vault = Vault::start();
+    let mut client = vault.client();
+    connect(&mut client).ok();
+    vault.revoke(&last_token(&vault));
+    client.execute("POST", "/v4/UserGroups", json!({"body": {"Name": "Night shift"}})).ok();
+    assert_eq!(vault.rows("UserGroups").iter().filter(|group| group["Name"] == "Night shift").count(), 1);
+    assert_eq!(password_checks(&vault), 2);
+}
+
+#[test]
+fn a_lasting_401_costs_one_more_sign_in_and_no_loop() {
+    let vault = Vault::start();
+    vault.inject(answer("/v4/Users", usize::MAX, 401, &[], ""));
+    vault.client().get("/v4/Users", "").fails_with("HTTP 401");
+    assert_eq!((password_checks(&vault), vault.requests().len()), (2, 2));
+}
+
+#[test]
+fn a_rejected_sign_in_is_tried_once_in_three_calls() {
+    for (variable, second_factor, cause) in [
+        (("SAFEGUARD_PASSWORD", "not-the-password"), false, "rejected SAFEGUARD_USER or SAFEGUARD_PASSWORD"),
+        (("SAFEGUARD_USER", "dba"), false, "locked"),
+        (("SAFEGUARD_USER", "admin"), true, "second factor"),
+    ] {
+        let vault = Vault::start();
+        vault.configure(|behaviour| behaviour.second_factor = second_factor);
+        let mut client = vault.stdio(Era::Modern, &[variable]);
+        for _ in 0..3 {
+            connect(&mut client).fails_with(cause);
+            client.call("Safeguard_Disconnect", json!({})).ok();
+        }
+        assert_eq!((password_checks(&vault), vault.live_tokens()), (1, 0), "{cause}");
+    }
+}
+
+#[test]
+fn an_outage_during_sign_in_is_no_rejection() {
+    for step in ["LoginController", "/oauth2/token", "/Token/LoginResponse"] {
+        let vault = Vault::start();
+        vault.inject(answer(step, 1, 503, &[], "<html>Maintenance</html>"));
+        let mut client = vault.client();
+        connect(&mut client).fails_with("HTTP 503");
+        connect(&mut client).ok();
+    }
+}
+
+#[test]
+fn an_unknown_provider_lists_the_real_ones_before_any_password_is_sent() {
+    let vault = Vault::start();
+    connect(&mut vault.stdio(Era::Modern, &[("SAFEGUARD_PROVIDER", "nowhere")])).fails_with("has: Local");
+    assert!(received(&vault, "LoginController").is_empty());
+}
