@@ -1,0 +1,201 @@
+"""One function for each figure. It starts a fresh server, and returns a value for each row of the figure."""
+
+import http.client
+import itertools
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from statistics import median
+
+import calls
+import crowd
+import usage
+from calls import CONNECT, LIST, SEARCHES, SMALL, Call, WrongReply
+from clients import Http
+from contenders import Contender
+from timing import cpu_ms, elapsed_ms, latency_ms, scaled
+
+from harness import CANARY, Appliance
+
+ROUND_TRIP_MS = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    unit: str
+    # The target, if any: at most 1/`divisor` of the vendor's value, or at most `ceiling`.
+    divisor: int | None = None
+    ceiling: float | None = None
+
+
+Values = dict[Row, float]
+
+
+def start(server: Contender, scale: float) -> Values:
+    def once() -> float:
+        started = time.perf_counter()
+        with server.stdio() as client:
+            tools = client.initialize().request("tools/list")["tools"]
+            taken = time.perf_counter() - started
+        if SMALL.tool not in [tool["name"] for tool in tools]:
+            raise WrongReply(f"tools/list lacks {SMALL.tool}")
+        return taken * 1000
+
+    once()
+    return {Row("Spawn to `tools/list`", "ms", 4): median(once() for _ in range(scaled(21, scale)))}
+
+
+def first_discover(server: Contender, scale: float) -> Values:
+    """With a sign-in on the way, as the vendor's catalog loads only after one."""
+
+    def once() -> float:
+        started = time.perf_counter()
+        with server.stdio() as client:
+            client.initialize().call(CONNECT)
+            client.call_until_right(SEARCHES[0])
+            return (time.perf_counter() - started) * 1000
+
+    once()
+    return {Row("Spawn to first useful Discover", "ms", 4): median(once() for _ in range(scaled(9, scale)))}
+
+
+def discover(server: Contender, scale: float) -> Values:
+    searches = itertools.cycle(SEARCHES)
+    with server.http() as (pid, client):
+        cost = cpu_ms(pid, lambda: client.call(next(searches)), len(SEARCHES) * scaled(50, scale))
+    return {Row("Server CPU per Discover", "ms", 10): cost}
+
+
+def execute_http(server: Contender, scale: float) -> Values:
+    with server.http() as (pid, client):
+        cost = cpu_ms(pid, lambda: client.call(SMALL), scaled(200, scale))
+    return {Row("Server CPU per small Execute, HTTP", "ms", 10): cost}
+
+
+def execute_stdio(server: Contender, scale: float) -> Values:
+    with server.stdio() as client:
+        client.initialize().call(CONNECT)
+        client.call_until_right(SEARCHES[0])
+        cost = cpu_ms(client.pid, lambda: client.call(SMALL), scaled(300, scale))
+    return {Row("Server CPU per small Execute, stdio", "ms", 3): cost}
+
+
+def large_list(server: Contender, scale: float) -> Values:
+    values = {}
+    with server.http() as (pid, client):
+        for row, password in [
+            (Row("Server CPU per Execute of a 190 KB list", "ms", 10), None),
+            (Row("The same with a password in every row", "ms"), CANARY),
+        ]:
+            server.simulators.safeguard.control("seed", collection="Assets", rows=calls.assets(password=password))
+            values[row] = cpu_ms(pid, lambda: client.call(LIST), scaled(30, scale))
+    return values
+
+
+def round_trip(server: Contender, scale: float) -> Values:
+    appliance, times = server.simulators.safeguard, scaled(60, scale)
+    bearer = {"authorization": f"Bearer {appliance.token()}"}
+    with server.http() as (_, client):
+        appliance.control("configure", latency_ms=ROUND_TRIP_MS)
+        direct = _direct_ms(appliance, f"/service/core{calls.SMALL_PATH}", bearer, SMALL, times)
+        through = latency_ms(lambda: client.call(SMALL), times)
+        appliance.control("configure", latency_ms=0)
+    return {
+        Row(f"Small Execute at a {ROUND_TRIP_MS} ms round trip", "ms"): through,
+        Row("The same, less a direct request", "ms", ceiling=2): through - direct,
+    }
+
+
+def memory(server: Contender, scale: float) -> Values:
+    server.simulators.safeguard.control("seed", collection="Assets", rows=calls.assets())
+    with server.http() as (pid, client):
+        time.sleep(1)  # For any of the three OpenAPI files that is still loading.
+        loaded = usage.resident_mb(pid)
+        crowd.run(client, [*SEARCHES, *[SMALL] * 5, LIST], scaled(1500, scale), clients=16)
+        after = usage.resident_mb(pid)
+    return {Row("Memory with the catalog loaded", "MB", 4): loaded, Row("Memory after load", "MB", 4): after}
+
+
+def binary(server: Contender, _scale: float) -> Values:
+    return {Row("Binary", "MB", 1): server.binary.stat().st_size / 1e6}
+
+
+def throughput(server: Contender, scale: float) -> Values:
+    """The clients and the appliance share the machine with the server."""
+    values = {}
+    with server.http() as (_, client):
+        for clients in (16, 256):
+            warm_up = 2 * clients
+            rate = warm_up / crowd.run(client, [SMALL], warm_up, clients)
+            total = max(warm_up, scaled(round(rate * 2), scale))
+            rates = [total / crowd.run(client, [SMALL], total, clients) for _ in range(3)]
+            values[Row(f"Small Executes at {clients} clients", "calls/s")] = median(rates)
+    return values
+
+
+def attack_events(server: Contender, scale: float) -> Values:
+    console, times = server.simulators.safeline, scaled(500, scale)
+    token = {"x-slce-api-token": console.token()}
+    direct = _direct_ms(console, "/api/open/events?page=1&page_size=10", token, calls.ATTACK_EVENTS, times)
+    with server.simulators.serve_safeline() as process, Http(process.port).initialize() as client:
+        through = latency_ms(lambda: client.call(calls.ATTACK_EVENTS), times)
+    return {Row("`get_attack_events`", "ms"): through, Row("The direct request behind it", "ms"): direct}
+
+
+def sandbox(server: Contender, scale: float) -> Values:
+    """An upper bound: the trivial call also writes a log line and returns a list of topics."""
+    trivial, batch = Call("Safeguard_Reference", expected="workflows"), scaled(1000, scale)
+    with server.stdio() as client:
+        client.initialize().call_until_right(SEARCHES[0])
+        ping = cpu_ms(client.pid, lambda: client.request("ping"), batch)
+        call = cpu_ms(client.pid, lambda: client.call(trivial), batch)
+    return {Row("Sandbox CPU per call (a trivial tool less a ping)", "ms"): call - ping}
+
+
+def all_pages(server: Contender, scale: float) -> Values:
+    values = {}
+    for count in (scaled(10_000, scale), scaled(100_000, scale)):
+        rows, report = calls.logins(count)
+        server.simulators.safeguard.control("seed", collection="AuditLog/Logins", rows=rows)
+        seconds, cpu, peak = (median(column) for column in zip(*(_walk(server, report) for _ in range(3)), strict=True))
+        values[Row(f"`allPages` with `jq`, {count:,} rows: time", "ms")] = seconds
+        values[Row(f"`allPages` with `jq`, {count:,} rows: server CPU", "ms")] = cpu
+        values[Row(f"`allPages` with `jq`, {count:,} rows: peak memory", "MB")] = peak
+    return values
+
+
+def _walk(server: Contender, report: Call) -> tuple[float, float, float]:
+    with server.http() as (pid, client):
+        before = usage.cpu_seconds(pid)
+        taken = elapsed_ms(lambda: client.call(report))
+        return taken, (usage.cpu_seconds(pid) - before) * 1000, usage.peak_mb(pid)
+
+
+def _direct_ms(appliance: Appliance, path: str, headers: dict[str, str], like: Call, times: int) -> float:
+    with closing(http.client.HTTPSConnection(appliance.host, context=appliance.tls)) as connection:
+
+        def get() -> None:
+            connection.request("GET", path, headers=headers)
+            if like.expected.encode() not in (body := connection.getresponse().read()):
+                raise WrongReply(f"GET {path}: {body[:300]!r}")
+
+        return latency_ms(get, times)
+
+
+Figure = Callable[[Contender, float], Values]
+
+COMPARED: list[Figure] = [
+    start,
+    first_discover,
+    discover,
+    execute_http,
+    execute_stdio,
+    large_list,
+    round_trip,
+    memory,
+    binary,
+    throughput,
+]
+OURS_ALONE: list[Figure] = [attack_events, sandbox, all_pages]
