@@ -1,0 +1,97 @@
+//! What one client may cost: bytes, time and calls at once.
+
+use std::io::Write;
+
+use sallyport_test_support::{Era, Vault, eventually, json};
+
+use crate::{JSON, ask_who, hanging_call, head, open, ready, rest, who};
+
+const MAX_BODY_BYTES: usize = 4 << 20;
+
+#[test]
+fn a_body_over_the_limit_gets_413_before_it_is_sent() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[]);
+    let bearer = vault.token("admin");
+    let announced = rest(open(&server, &head(&bearer, &format!("content-length: {}", MAX_BODY_BYTES + 1))));
+    assert!(announced.starts_with("HTTP/1.1 413") && announced.contains("4194304 bytes"), "{announced}");
+
+    let mut chunked = open(&server, &head(&bearer, "transfer-encoding: chunked"));
+    write!(chunked, "{:x}\r\n{}\r\n0\r\n\r\n", MAX_BODY_BYTES + 1, " ".repeat(MAX_BODY_BYTES + 1)).unwrap();
+    assert!(rest(chunked).starts_with("HTTP/1.1 413"));
+
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).to_string();
+    let largest = " ".repeat(MAX_BODY_BYTES - list.len()) + &list;
+    let headers = [JSON, ("authorization", &format!("Bearer {bearer}"))];
+    assert!(server.fetch("POST", "/mcp", &headers, &largest).json()["result"]["tools"].is_array());
+    assert_eq!(server.fetch("POST", "/register", &[JSON], &" ".repeat((64 << 10) + 1)).status, 413);
+}
+
+#[test]
+fn a_head_over_the_limit_gets_431() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[]);
+    let response = rest(open(&server, &head("any", &format!("x-padding: {}", "a".repeat(200 << 10)))));
+    assert!(response.starts_with("HTTP/1.1 431"), "{response}");
+}
+
+#[test]
+fn a_body_that_is_not_one_message_is_a_parse_error() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[]);
+    for body in ["", "{", "[]", "7", "{}", r#"{"jsonrpc": "2.0", "id": 1, "method": 7}"#] {
+        let response = server.fetch("POST", "/mcp", &[JSON, ("authorization", "Bearer any")], body);
+        assert_eq!((response.status, response.json()["error"]["code"].as_i64()), (400, Some(-32700)), "{body}");
+    }
+}
+
+#[test]
+fn a_client_that_never_finishes_its_head_is_dropped_while_others_are_served() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[]);
+    let stalled = ["", "POST /mcp HTTP/1.1\r\nhost: loc"].map(|start| open(&server, start));
+    assert_eq!(who(&server, &vault.token("admin")), "admin");
+    assert_eq!(stalled.map(rest), ["", ""]);
+}
+
+#[test]
+fn a_caller_at_their_limit_gets_429_and_others_do_not() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[("SALLYPORT_MAX_CALLS_PER_CALLER", "2")]);
+    let (busy, other) = (vault.token("admin"), vault.token("operator"));
+    who(&server, &busy);
+    let calls = [(); 2].map(|()| hanging_call(&vault, &server, Era::Modern, &busy));
+    vault.clear();
+    let refused = ask_who(&server, &busy, &[]);
+    assert_eq!((refused.status, refused.header("retry-after")), (429, "1"));
+    assert!(refused.body.contains("SALLYPORT_MAX_CALLS_PER_CALLER") && vault.received().is_empty());
+    assert_eq!(who(&server, &other), "operator");
+    drop(calls);
+    eventually("there is room again", || ask_who(&server, &busy, &[]).status == 200);
+}
+
+#[test]
+fn unverified_bearers_share_the_limit_of_their_address() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[("SALLYPORT_MAX_CALLS_PER_CALLER", "2")]);
+    let known = vault.token("admin");
+    who(&server, &known);
+    let _calls = ["one", "two"].map(|invented| hanging_call(&vault, &server, Era::Modern, invented));
+    assert_eq!(ask_who(&server, "three", &[]).status, 429);
+    assert_eq!(ask_who(&server, "three", &[("x-forwarded-for", "198.51.100.1")]).status, 401);
+    assert_eq!(who(&server, &known), "admin");
+}
+
+#[test]
+fn a_full_server_keeps_a_quarter_for_verified_callers_and_answers_its_probes() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[("SALLYPORT_MAX_CALLS", "4")]);
+    let known = vault.token("admin");
+    who(&server, &known);
+    let _strangers = ["one", "two", "three"].map(|invented| hanging_call(&vault, &server, Era::Modern, invented));
+    assert_eq!(ask_who(&server, "four", &[]).status, 429);
+    let _last = hanging_call(&vault, &server, Era::Modern, &known);
+    let refused = ask_who(&server, &known, &[]);
+    assert!(refused.status == 429 && refused.body.contains("(SALLYPORT_MAX_CALLS)"), "{}", refused.body);
+    assert_eq!(["/healthz", "/readyz"].map(|probe| server.fetch("GET", probe, &[], "").status), [200, 200]);
+}
