@@ -1,1 +1,25 @@
-//! Black-box tests.
+//! What a tool component that has been taken over can do: each attempt is contained, and the next call works.
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+mod imports;
+mod limits;
+mod safeguard;
+mod safeline;
+
+use sallyport_test_support::{Value, Vault, json};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_sallyport-taken-over");
+const EXECUTE: &str = "Safeguard_Execute";
+
+fn vault() -> Vault {
+    let mut vault = Vault::start();
+    vault.program = vault.program.with_binary(BINARY);
+    vault
+}
+
+/// Orders the component to send a line such as `GET Users/7`, with `more` as further orders.
+fn order(line: &str, mut more: Value) -> Value {
+    let (method, path) = line.split_once(' ').unwrap();
+    (more["method"], more["path"]) = (method.into(), json!(path.split('/').collect::<Vec<_>>()));
+    more
+}

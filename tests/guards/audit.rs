@@ -1,0 +1,182 @@
+//! `SALLYPORT_AUDIT_FILE`: a line for everything, a secret in none, and a chain that shows tampering.
+
+use std::{fs, thread};
+
+use sallyport_test_support::{CANARY, Era, Finished, PASSWORD, Program, Transport, Value, Vault, json};
+use sha2::{Digest, Sha256};
+
+use crate::{RETRIEVE, assert_refused, assert_sent, browser::Browser, password_history, send, yes};
+
+const FILE: &str = "SALLYPORT_AUDIT_FILE";
+
+fn lines(path: &str) -> Vec<Value> {
+    fs::read_to_string(path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// What the tools did, each as `method route decision status`.
+fn events(path: &str) -> Vec<String> {
+    let event = |line: &Value| {
+        let text = |name: &str| line[name].as_str().unwrap();
+        let (_, route) = text("route").split_once("/v4/").unwrap();
+        format!("{} {route} {} {}", text("method"), text("decision"), line["status"]).replace(" null", "")
+    };
+    lines(path).iter().filter(|line| line["tool"] != "host").map(event).collect()
+}
+
+fn verify(path: &str) -> Finished {
+    Program::default().args(&["audit", "verify", path]).run("")
+}
+
+#[test]
+fn requests_refusals_and_reveals_get_lines_without_secrets() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    vault.on_every_transport(&[(FILE, &path)], |mut client, transport, _| {
+        let before = events(&path).len();
+        client.get("/v4/Users", "filter=Name eq 'in-the-query'").ok();
+        send(&mut client, r#"PUT /v4/AssetAccounts/1/Password "in-the-body""#).ok();
+        send(&mut client, "GET /v4/Backups/1/Download");
+        client.call(RETRIEVE, password_history()).ok();
+        let expected = [
+            "GET Users sent 200",
+            "PUT AssetAccounts/1/Password sending",
+            "PUT AssetAccounts/1/Password sent 204",
+            "GET Backups/1/Download refused:never",
+            "GET AssetAccounts/1/Passwords sending",
+            "GET AssetAccounts/1/Passwords sent 200",
+            "GET AssetAccounts/1/Passwords revealed 200",
+        ];
+        assert_eq!(events(&path)[before..], expected);
+        let last = lines(&path).into_iter().rfind(|line| line["tool"] == RETRIEVE).unwrap();
+        let keys: Vec<_> = last.as_object().unwrap().keys().map(String::as_str).collect();
+        assert_eq!(keys.join(" "), "version time caller tool instance method route decision status previous hash");
+        assert_eq!(last["version"], 1);
+        chrono::DateTime::parse_from_rfc3339(last["time"].as_str().unwrap()).unwrap();
+        let caller = if transport == Transport::Stdio { "local" } else { "user:" };
+        assert!(last["caller"].as_str().unwrap().starts_with(caller), "{last}");
+    });
+    let text = fs::read_to_string(&path).unwrap();
+    for secret in [CANARY, PASSWORD, "in-the-query", "in-the-body"] {
+        assert!(!text.contains(secret), "{secret}");
+    }
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777, 0o600);
+}
+
+#[test]
+fn every_request_that_the_appliance_received_has_a_line() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let mut client = vault.stdio(Era::Legacy, &[(FILE, &path)]);
+    client.execute("PATCH", "/v4/Users/6", json!({"body": {"Description": "gone"}})).ok();
+    client.close();
+    let mut received: Vec<_> = vault.received().into_iter().map(|request| request.path).collect();
+    let sent = lines(&path).into_iter().filter(|line| line["decision"] == "sent");
+    let mut recorded: Vec<_> = sent.map(|line| line["route"].as_str().unwrap().to_owned()).collect();
+    received.sort();
+    recorded.sort();
+    assert_eq!(recorded, received);
+}
+
+#[test]
+fn confirmations_and_links_get_lines() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let mut answers = [json!({"action": "decline"}), yes(&Value::Null), json!({"action": "accept"})].into_iter();
+    let client = vault.stdio(Era::Modern, &[(FILE, &path), ("SALLYPORT_CREDENTIALS", "link")]);
+    let mut client = client.with_person(move |_| answers.next().unwrap());
+    for _ in 0..2 {
+        send(&mut client, "POST /v4/ApplianceStatus/Reboot");
+    }
+    let link = client.call(RETRIEVE, password_history());
+    let mut browser = Browser::default();
+    let back = browser.sign_in(&vault, link.ok().rsplit(' ').next().unwrap(), "admin");
+    assert!(browser.open(&back).body.contains(CANARY));
+
+    let decisions = |route: &str| {
+        let about = lines(&path).into_iter().filter(|line| line["route"].as_str().unwrap().ends_with(route));
+        about.map(|line| line["decision"].as_str().unwrap().to_owned()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        decisions("Reboot"),
+        "confirmation-asked refused:confirmation confirmation-asked confirmed sending sent"
+    );
+    assert_eq!(decisions("Passwords"), "link-issued sending sent revealed");
+    assert!(
+        lines(&path).iter().any(|line| line["decision"] == "revealed" && line["caller"] == "reveal-page:user-id:1")
+    );
+    assert!(!fs::read_to_string(&path).unwrap().contains(CANARY));
+}
+
+#[test]
+fn the_chain_holds_across_restarts_and_processes_that_share_the_file() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    for _ in 0..2 {
+        thread::scope(|scope| {
+            for mut client in [(); 3].map(|()| vault.stdio(Era::Modern, &[(FILE, &path)])) {
+                scope.spawn(move || {
+                    (0..20).for_each(|_| _ = client.get("/v4/Me", "").ok());
+                    client.close()
+                });
+            }
+        });
+    }
+    assert_eq!(events(&path), ["GET Me sent 200"; 120]);
+    let finished = verify(&path);
+    assert_eq!(finished.code, Some(0), "{}", finished.stderr);
+    assert!(finished.stdout.contains(&format!(" {} lines", lines(&path).len())), "{}", finished.stdout);
+}
+
+#[test]
+fn verify_names_the_first_changed_or_missing_line() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let mut client = vault.stdio(Era::Modern, &[(FILE, &path)]);
+    // A path is the agent's text, and must not be able to end its line or forge its hash.
+    client.get("/v4/a%0A\",\"hash\":\"0\"}", "").fails_with("rule `path`");
+    client.get("/v4/Me", "").ok();
+    client.close();
+    assert_eq!(verify(&path).code, Some(0));
+
+    fn rehash(line: &mut String) {
+        let fields = line.rsplit_once(",\"hash\"").unwrap().0.replace("\"time\":\"2", "\"time\":\"1");
+        *line = format!("{fields},\"hash\":\"{}\"}}", hex::encode(Sha256::digest(&fields)));
+    }
+    type Tampering = fn(&mut Vec<String>);
+    let tamperings: [(Tampering, &str); 7] = [
+        (|lines| lines[2] = lines[2].replace("\"time\":\"2", "\"time\":\"1"), "line 3 was changed"),
+        (|lines| lines[2].truncate(40), "line 3 was changed"),
+        (|lines| _ = lines.remove(2), "line 3 is missing"),
+        (|lines| _ = lines.remove(0), "line 1 is missing"),
+        (|lines| lines.swap(1, 2), "line 2 is missing"),
+        (|lines| lines.insert(2, lines[1].clone()), "line 3 "),
+        (|lines| rehash(&mut lines[2]), "line 4 "),
+    ];
+    for (tamper, named) in tamperings {
+        let mut lines: Vec<_> = fs::read_to_string(&path).unwrap().lines().map(str::to_owned).collect();
+        tamper(&mut lines);
+        let finished = verify(&vault.program.write("tampered", lines.join("\n")));
+        assert!(finished.code == Some(1) && finished.stderr.contains(named), "{named}: {}", finished.stderr);
+    }
+}
+
+#[test]
+fn a_write_or_reveal_that_cannot_be_recorded_is_not_sent() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    vault.on_every_transport(&[(FILE, &path)], |mut client, _, _| {
+        client.call("Safeguard_Discover", json!({"search": "users"})).ok();
+        client.get("/v4/Me", "").ok();
+        // A folder in its place stops even root.
+        fs::remove_file(&path).unwrap();
+        fs::create_dir(&path).unwrap();
+        assert_refused(&vault, &mut client, "DELETE /v4/Users/99", "audit");
+        client.call(RETRIEVE, password_history()).fails_with("rule `audit`");
+        assert_eq!(vault.routes(), [""; 0]);
+        assert_sent(&vault, &mut client, "GET /v4/Users");
+        fs::remove_dir(&path).unwrap();
+        assert_sent(&vault, &mut client, "DELETE /v4/Users/99");
+    });
+    let finished = vault.program.env(&[(FILE, &vault.program.path("missing/audit"))]).run("");
+    assert!(finished.code == Some(2) && finished.stderr.contains("audit file"), "{}", finished.stderr);
+}

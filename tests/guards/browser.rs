@@ -1,0 +1,77 @@
+//! A person's browser, reduced to plain requests and a cookie jar. `curl` makes the one request that needs TLS.
+
+use std::{collections::BTreeMap, process::Command};
+
+use sallyport_host::pkce_challenge;
+use sallyport_test_support::{HttpServer, PASSWORD, Response, Vault, fetch, free_port, json};
+use url::{Url, form_urlencoded::Serializer};
+
+const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
+
+#[derive(Default)]
+pub struct Browser {
+    cookies: BTreeMap<String, String>,
+}
+
+impl Browser {
+    pub fn open(&mut self, url: &str) -> Response {
+        self.request("GET", url, "")
+    }
+
+    /// Agrees to the form at `url`, signs in at the appliance, and returns where that sends the browser.
+    pub fn sign_in(&mut self, vault: &Vault, url: &str, user: &str) -> String {
+        let page = self.open(url).body;
+        let token = page.split(r#"name="csrf" value=""#).nth(1).expect(&page).split('"').next().unwrap();
+        let departure = self.request("POST", url, &form(&[("csrf", token), ("decision", "allow")]));
+        let login = departure.header("location");
+        assert!(login.starts_with(&format!("https://{}/RSTS/Login?", vault.host())), "{}", departure.body);
+        assert!(login.contains("code_challenge_method=S256"), "{login}");
+        let submitted = Command::new("curl")
+            .args(["-qsS", "--noproxy", "*", "--cacert", &vault.program.path("ca.pem"), "-w", "%{redirect_url}"])
+            .args(["--data", &form(&[("user", user), ("password", PASSWORD)]), login])
+            .output()
+            .expect("curl is installed");
+        assert!(submitted.status.success(), "{submitted:?}");
+        String::from_utf8(submitted.stdout).unwrap()
+    }
+
+    fn request(&mut self, method: &str, url: &str, body: &str) -> Response {
+        let jar: Vec<_> = self.cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let response = fetch(method, url, &[FORM, ("cookie", &jar.join("; "))], body);
+        for line in response.headers.get_all("set-cookie") {
+            let (name, value) = line.to_str().unwrap().split(';').next().unwrap().split_once('=').unwrap();
+            self.cookies.insert(name.into(), value.into());
+        }
+        response
+    }
+}
+
+fn form(pairs: &[(&str, &str)]) -> String {
+    Serializer::new(String::new()).extend_pairs(pairs).finish()
+}
+
+/// Two servers with one seal key. The first one's address is the public URL of both.
+pub fn replicas(vault: &Vault, variables: &[(&str, &str)]) -> [HttpServer; 2] {
+    let key = vault.program.write("seal.key", sallyport_host::Seal::generate_key());
+    let public_url = format!("http://127.0.0.1:{}", free_port());
+    let program =
+        vault.program.env(&[("SALLYPORT_SEAL_KEY_FILE", &key), ("MCP_PUBLIC_URL", &public_url)]).env(variables);
+    [&public_url, "http://127.0.0.1:0"].map(|url| HttpServer::start(&program.args(&["--http", "--urls", url])))
+}
+
+/// An access token for `user`, got through the server's OAuth bridge as a client would.
+pub fn access_token(vault: &Vault, server: &HttpServer, user: &str) -> String {
+    // The code is read from the redirect to this address, which is never followed.
+    let (redirect, verifier) = ("http://localhost/callback", "v".repeat(43));
+    let metadata = json!({"client_name": "test", "redirect_uris": [redirect]}).to_string();
+    let registered = server.fetch("POST", "/register", &[("content-type", "application/json")], &metadata).json();
+    let client = form(&[("client_id", registered["client_id"].as_str().unwrap()), ("redirect_uri", redirect)]);
+    let pkce = format!("code_challenge_method=S256&code_challenge={}", pkce_challenge(&verifier));
+    let mut browser = Browser::default();
+    let back = browser.sign_in(vault, &format!("{}/authorize?response_type=code&{client}&{pkce}", server.url), user);
+    let arrival = Url::parse(browser.open(&back).header("location")).unwrap();
+    let (_, code) = arrival.query_pairs().find(|(name, _)| name == "code").unwrap();
+    let grant = form(&[("grant_type", "authorization_code"), ("code", &code), ("code_verifier", &verifier)]);
+    let issued = server.fetch("POST", "/token", &[FORM], &format!("{client}&{grant}")).json();
+    issued["access_token"].as_str().unwrap().to_owned()
+}
