@@ -109,8 +109,14 @@ struct Pattern {
 
 impl Pattern {
     fn parse(path: &str) -> Result<Self, String> {
+        if path.split_whitespace().skip(1).any(|word| word.starts_with('/')) {
+            return Err("there is more than one path; give each rule its own line".into());
+        }
         let mut parts: Vec<_> = path.split('/').map(str::trim).filter(|part| !part.is_empty()).collect();
-        if parts.first().is_some_and(|first| first.eq_ignore_ascii_case("v4")) {
+        // A route copied from the audit file starts with its service, and one from an old script with `v3`.
+        if parts.len() > 2 && parts[0].eq_ignore_ascii_case("service") && is_version(parts[2]) {
+            parts.drain(..3);
+        } else if parts.first().is_some_and(|first| is_version(first)) {
             parts.remove(0);
         }
         let open_ended = parts.pop_if(|last| *last == "**").is_some();
@@ -130,6 +136,10 @@ impl Pattern {
         (path.len() == self.segments.len() || (self.open_ended && path.len() > self.segments.len()))
             && self.segments.iter().zip(path).all(|(ours, theirs)| ours.as_ref().is_none_or(|ours| same(ours, theirs)))
     }
+}
+
+fn is_version(segment: &str) -> bool {
+    matches!(segment, "v3" | "v4" | "V3" | "V4")
 }
 
 /// The appliance reads `7`, `07` and `+7` as one id.
