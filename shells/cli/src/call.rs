@@ -19,7 +19,7 @@ use rmcp::{
 use sallyport_host::{Handler, Server};
 use serde_json::{Map, Value, json};
 
-use crate::{BadSettings, serve};
+use crate::{BadSettings, serve, text_file};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -78,7 +78,7 @@ pub fn text_of(result: &CallToolResult) -> String {
 }
 
 async fn call(server: &Arc<Server>, Arguments { tool, arguments }: Arguments) -> Result<CallToolResult> {
-    let text = if arguments == "-" { std::io::read_to_string(stdin())? } else { arguments };
+    let text = if arguments == "-" { text_file::read_stdin()? } else { arguments };
     let advice = r#"the arguments must be one JSON object, such as '{"search": "locked users"}'"#;
     let arguments: Map<String, Value> = serde_json::from_str(&text).context(advice).map_err(BadSettings)?;
     let (near, far) = tokio::io::duplex(64 << 10);

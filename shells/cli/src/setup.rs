@@ -1,6 +1,9 @@
 //! `setup`: the entry for an MCP client on stdout, and where it goes on stderr. It changes no file.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
@@ -26,6 +29,12 @@ pub struct Arguments {
     /// The Safeguard appliance. Without it, the entry holds a placeholder
     #[arg(long, env = "SAFEGUARD_HOST")]
     host: Option<String>,
+    /// A PEM file of CAs for the entry to trust
+    #[arg(long, env = "SAFEGUARD_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// The SHA-256 fingerprint of the one certificate for the entry to trust
+    #[arg(long, env = "SAFEGUARD_CERT_SHA256", value_name = "HEX")]
+    cert_sha256: Option<String>,
     /// Make the entry for SafeLine, with this config.yaml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -63,12 +72,16 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     crate::print(&serde_json::to_string_pretty(&json!({key: {name: entry}}))?)
 }
 
+/// Desktop clients start servers with a short PATH and in a folder of their own.
+fn absolute(path: &Path) -> Result<Value> {
+    Ok(serde_json::to_value(std::path::absolute(path)?)?)
+}
+
 fn local_entry(arguments: &Arguments) -> Result<Value> {
-    // Desktop clients start servers with a short PATH and in a folder of their own, so paths are absolute.
-    let command = std::env::current_exe()?;
+    let command = absolute(&std::env::current_exe()?)?;
     let mut entry = match &arguments.config {
         Some(config) => {
-            json!({"command": command, "args": ["safeline", "--stdio", "--config", std::path::absolute(config)?]})
+            json!({"command": command, "args": ["safeline", "--stdio", "--config", absolute(config)?]})
         }
         None if arguments.demo => json!({"command": command, "args": ["safeguard", "--demo"]}),
         None => {
@@ -76,7 +89,14 @@ fn local_entry(arguments: &Arguments) -> Result<Value> {
                 eprintln!("Replace vault.example.com with your appliance, or run this again with --host.");
                 "vault.example.com"
             });
-            json!({"command": command, "args": ["safeguard"], "env": {"SAFEGUARD_HOST": host, "SALLYPORT_CREDENTIALS": "link"}})
+            let mut variables = json!({"SAFEGUARD_HOST": host, "SALLYPORT_CREDENTIALS": "link"});
+            if let Some(path) = &arguments.ca_file {
+                variables["SAFEGUARD_CA_FILE"] = absolute(path)?;
+            }
+            if let Some(pin) = &arguments.cert_sha256 {
+                variables["SAFEGUARD_CERT_SHA256"] = pin.as_str().into();
+            }
+            json!({"command": command, "args": ["safeguard"], "env": variables})
         }
     };
     match arguments.client {

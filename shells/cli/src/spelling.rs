@@ -42,7 +42,7 @@ impl Spelling {
     /// The error is the exit code, once help or the fault has been printed.
     pub fn parse(&self) -> Result<Cli, ExitCode> {
         let mut words = self.words.clone();
-        if words.iter().skip(1).take(2).any(|word| ["--version", "-v", "-V"].iter().any(|flag| word == flag)) {
+        if words.iter().skip(1).any(|word| ["--version", "-v", "-V"].iter().any(|flag| word == flag)) {
             return Err(crate::print(VERSION).unwrap_or(ExitCode::FAILURE));
         }
         loop {
@@ -54,6 +54,9 @@ impl Spelling {
                 continue;
             }
             let _ = error.print();
+            if let Some(name) = variable_behind(&error, &Cli::command()) {
+                eprintln!("That value comes from the variable {name}.");
+            }
             // SafeLine's server exits with 1 on every failure.
             let failure = if words.get(1).is_some_and(|server| server == SAFELINE) { 1 } else { 2 };
             return Err(ExitCode::from(if error.use_stderr() { failure } else { 0 }));
@@ -65,7 +68,7 @@ impl Spelling {
 fn as_dotnet_takes_it(word: &str, is_first: bool) -> Option<String> {
     let (name, value) = word.split_at(word.find('=').unwrap_or(word.len()));
     match word {
-        "-?" | "/?" => Some("--help".into()),
+        "-?" | "/?" | "-H" => Some("--help".into()),
         _ => (is_first || word.starts_with("--")).then(|| name.to_ascii_lowercase() + value),
     }
 }
@@ -86,11 +89,24 @@ fn drop_unknown_flag(error: &clap::Error, words: &mut Vec<OsString>) -> bool {
     let Some(at) = words.iter().position(|word| word.to_string_lossy().split('=').next() == Some(&flag)) else {
         return false;
     };
-    let has_value =
-        words[at] == *flag && words.get(at + 1).is_some_and(|next| !next.to_string_lossy().starts_with('-'));
+    let is_subcommand =
+        |word| Cli::command().find_subcommand(SAFEGUARD).is_some_and(|server| server.find_subcommand(word).is_some());
+    let is_value = |next: &OsString| !next.to_string_lossy().starts_with('-') && !is_subcommand(next.clone());
+    let has_value = words[at] == *flag && words.get(at + 1).is_some_and(is_value);
     words.drain(at..=at + usize::from(has_value));
     eprintln!("safeguard-mcp: ignoring the unknown flag {flag}");
     true
+}
+
+/// clap names only the flag, which puzzles someone who never typed it.
+fn variable_behind(error: &clap::Error, command: &Command) -> Option<String> {
+    let shown = error.get(ContextKind::InvalidArg)?.to_string();
+    let flag = shown.trim_start_matches('-').split([' ', '[', '=']).next();
+    let value = error.get(ContextKind::InvalidValue)?.to_string();
+    let mut names = command.get_arguments().filter(|argument| argument.get_long() == flag).filter_map(Arg::get_env);
+    let name = names.find(|name| std::env::var(name).is_ok_and(|set| set == value));
+    name.map(|name| name.display().to_string())
+        .or_else(|| command.get_subcommands().find_map(|below| variable_behind(error, below)))
 }
 
 /// Compose and client files often set a variable to nothing, which means unset. Help never shows a variable's value.

@@ -1,4 +1,4 @@
-//! Settings files as editors save them.
+//! Text as editors save it and shells pipe it.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -15,6 +15,12 @@ pub fn read(path: &Path) -> Result<String> {
         path.display()
     );
     decode(path, &bytes)
+}
+
+pub fn read_stdin() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes).context("cannot read stdin")?;
+    decode(Path::new("stdin"), &bytes)
 }
 
 /// UTF-8, or UTF-16 if a byte order mark says so, as Windows PowerShell writes it.

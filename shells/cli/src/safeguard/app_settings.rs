@@ -45,10 +45,7 @@ impl AppSettings {
 
         let mut shaping = Map::new();
         for (key, name) in THRESHOLDS {
-            shaping.extend(
-                take(&mut entries, key, |text| text.parse::<u32>().ok().filter(|count| *count > 0))
-                    .map(|count| (name.into(), count.into())),
-            );
+            shaping.extend(take(&mut entries, key, count).map(|count| (name.into(), count.into())));
         }
         shaping.extend(
             take(&mut entries, AUTO_INJECT_LIMIT, |text| boolean(text).ok())
@@ -62,7 +59,15 @@ impl AppSettings {
     }
 }
 
+/// Some JSON writers give every number a fraction.
+fn count(text: &str) -> Option<u32> {
+    text.strip_suffix(".0").unwrap_or(text).parse().ok().filter(|count| *count > 0)
+}
+
 fn take<T>(entries: &mut Entries, key: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    if entries.remove(&key.to_lowercase()).is_some() {
+        tracing::warn!("{FILE_NAME}: {key} is ignored where it stands; move it into the \"Safeguard\" object");
+    }
     let value = parse(entries.remove(&format!("safeguard:{}", key.to_lowercase()))?.trim());
     if value.is_none() {
         tracing::warn!("{FILE_NAME}: the value of Safeguard:{key} is not usable, so its default applies");
@@ -85,6 +90,9 @@ fn read(path: &Path) -> Result<Entries> {
     let mut text = text_file::read(path)?;
     let advice = || format!("{} is not valid JSON; mend or remove it", path.display());
     json_strip_comments::strip(&mut text).with_context(advice)?;
+    if text.trim().is_empty() {
+        return Ok(Entries::new());
+    }
     let document: Value = serde_json::from_str(&text).with_context(advice)?;
     ensure!(document.is_object(), "{} must hold one JSON object", path.display());
     let mut entries = Entries::new();

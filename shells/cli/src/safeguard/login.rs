@@ -1,12 +1,11 @@
 //! `login` and `logout`: a bearer for clients that cannot do OAuth.
 
 use std::{
-    io::stdin,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use chrono::DateTime;
 use clap::Args;
 use sallyport_host::{Rsts, SignInError, Token, WireError};
@@ -44,15 +43,17 @@ pub fn explain(error: SignInError) -> anyhow::Error {
 
 /// Shows a device code on stderr, and waits for the person.
 pub async fn by_device(rsts: &Rsts) -> Result<Token> {
-    let interrupted = serve::stop_signal()?;
-    let prompt = rsts.start_device().await.map_err(explain)?;
-    eprintln!(
-        "Open {} and confirm the code {}. It is valid for {} seconds.",
-        prompt.url, prompt.user_code, prompt.expires_in
-    );
+    let signing_in = async {
+        let prompt = rsts.start_device().await?;
+        eprintln!(
+            "Open {} and confirm the code {}. It is valid for {} seconds.",
+            prompt.url, prompt.user_code, prompt.expires_in
+        );
+        rsts.finish_device(&prompt, || ()).await
+    };
     tokio::select! {
-        token = rsts.finish_device(&prompt, || ()) => token.map_err(explain),
-        () = interrupted => Err(anyhow!("the sign-in was cancelled")),
+        token = signing_in => token.map_err(explain),
+        () = serve::stop_signal()? => Err(anyhow!("the sign-in was cancelled")),
     }
 }
 
@@ -101,10 +102,7 @@ impl Logout {
     }
 
     fn token(&self) -> Result<Token> {
-        let text = match self.input.as_os_str() == "-" {
-            true => std::io::read_to_string(stdin()).context("cannot read the token from stdin")?,
-            false => text_file::read(&self.input)?,
-        };
+        let text = if self.input.as_os_str() == "-" { text_file::read_stdin() } else { text_file::read(&self.input) }?;
         let text = text.trim();
         ensure!(!text.is_empty(), "the input holds no token; pipe one in, or give --input FILE");
         // The appliance would call anything else invalid, and the real token would live on.
