@@ -105,8 +105,8 @@ class Http(Client):
         } | ({"authorization": f"Bearer {bearer}"} if bearer else {})
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
 
-    def post(self, body: bytes) -> tuple[int, bytes]:
-        self._connection.request("POST", "/mcp", body, self.headers)
+    def post(self, body: bytes, headers: dict[str, str] | None = None) -> tuple[int, bytes]:
+        self._connection.request("POST", "/mcp", body, self.headers | (headers or {}))
         reply = self._connection.getresponse()
         if session := reply.getheader("mcp-session-id"):
             self.headers["mcp-session-id"] = session

@@ -1,6 +1,8 @@
 """Many HTTP clients at once, on one thread, so that they take little CPU from the server. Every reply is checked."""
 
 import asyncio
+import contextlib
+import itertools
 import json
 import re
 import time
@@ -12,16 +14,34 @@ from clients import Http, response_in
 from harness import PATIENCE
 
 
-def run(like: Http, calls: Sequence[Call], total: int, clients: int) -> float:
-    """Makes `total` calls, going round `calls`, with the address and headers of `like`. Returns the seconds taken."""
+def run(like: Http, calls: Sequence[Call], total: int, clients: int) -> None:
+    """Makes `total` calls, going round `calls`, with the address and headers of `like`."""
     numbers = iter(range(total))
 
     async def everyone() -> None:
         await asyncio.gather(*(_client(like, calls, numbers) for _ in range(clients)))
 
-    started = time.perf_counter()
     asyncio.run(everyone())
-    return time.perf_counter() - started
+
+
+def rate(like: Http, call: Call, clients: int, seconds: float) -> float:
+    """Replies a second over `seconds`, after as long a warm-up. Calls that are still open then are abandoned."""
+    numbers = itertools.count()
+
+    async def measure() -> float:
+        everyone = asyncio.gather(*(_client(like, [call], numbers) for _ in range(clients)))
+        marks = []
+        for _ in range(2):
+            await asyncio.wait([everyone], timeout=seconds)
+            marks.append((next(numbers), time.perf_counter()))
+        everyone.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await everyone
+        # A client draws a number when it has a reply, and so did the first mark.
+        (first, started), (last, ended) = marks
+        return (last - first - 1) / (ended - started)
+
+    return asyncio.run(measure())
 
 
 async def _client(like: Http, calls: Sequence[Call], numbers: Iterator[int]) -> None:

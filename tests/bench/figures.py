@@ -125,13 +125,10 @@ def binary(server: Contender, _scale: float) -> Values:
 def throughput(server: Contender, scale: float) -> Values:
     """The clients and the appliance share the machine with the server."""
     values = {}
-    with server.http() as (_, client):
-        for clients in (16, 256):
-            warm_up = 2 * clients
-            rate = warm_up / crowd.run(client, [SMALL], warm_up, clients)
-            total = max(warm_up, scaled(round(rate * 2), scale))
-            rates = [total / crowd.run(client, [SMALL], total, clients) for _ in range(3)]
-            values[Row(f"Small Executes at {clients} clients", "calls/s")] = median(rates)
+    for clients in (16, 256):
+        with server.http() as (_, client):
+            rate = crowd.rate(client, SMALL, clients, seconds=max(1, 5 * scale))
+        values[Row(f"Small Executes at {clients} clients", "calls/s")] = rate
     return values
 
 
@@ -159,14 +156,15 @@ def all_pages(server: Contender, scale: float) -> Values:
     for count in (scaled(10_000, scale), scaled(100_000, scale)):
         rows, report = calls.logins(count)
         server.simulators.safeguard.control("seed", collection="AuditLog/Logins", rows=rows)
-        seconds, cpu, peak = (median(column) for column in zip(*(_walk(server, report) for _ in range(3)), strict=True))
-        values[Row(f"`allPages` with `jq`, {count:,} rows: time", "ms")] = seconds
+        taken, cpu, peak = (median(column) for column in zip(*(walk(server, report) for _ in range(3)), strict=True))
+        values[Row(f"`allPages` with `jq`, {count:,} rows: time", "ms")] = taken
         values[Row(f"`allPages` with `jq`, {count:,} rows: server CPU", "ms")] = cpu
         values[Row(f"`allPages` with `jq`, {count:,} rows: peak memory", "MB")] = peak
     return values
 
 
-def _walk(server: Contender, report: Call) -> tuple[float, float, float]:
+def walk(server: Contender, report: Call) -> tuple[float, float, float]:
+    """The milliseconds, CPU milliseconds and peak megabytes of one call to a fresh server."""
     with server.http() as (pid, client):
         before = usage.cpu_seconds(pid)
         taken = elapsed_ms(lambda: client.call(report))
