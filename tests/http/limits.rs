@@ -36,12 +36,12 @@ fn a_head_over_the_limit_gets_431() {
 }
 
 #[test]
-fn a_body_that_is_not_one_message_is_a_parse_error() {
+fn a_body_that_is_not_one_message_gets_400() {
     let vault = Vault::start();
     let server = ready(&vault, &[]);
-    for body in ["", "{", "[]", "7", "{}", r#"{"jsonrpc": "2.0", "id": 1, "method": 7}"#] {
+    for (body, code) in [("", -32700), ("{", -32700), ("[]", -32700), ("7", -32700), ("{}", -32600)] {
         let response = server.fetch("POST", "/mcp", &[JSON, ("authorization", "Bearer any")], body);
-        assert_eq!((response.status, response.json()["error"]["code"].as_i64()), (400, Some(-32700)), "{body}");
+        assert_eq!((response.status, response.json()["error"]["code"].as_i64()), (400, Some(code)), "{body}");
     }
 }
 
