@@ -1,5 +1,7 @@
 //! The config file's rules, on files in a scratch folder.
 
+use std::fs;
+
 use secrecy::ExposeSecret;
 
 use super::{
@@ -65,6 +67,8 @@ fn an_error_gives_the_line_and_the_cause_but_no_token() {
         ("canary".to_owned(), "line 1: the top level must be a map"),
         (CLEAN.replace("  host", "\thost"), "line 4: YAML does not allow a tab"),
         (CLEAN.replace("  host", "\u{a0} host"), "line 4: the indentation holds"),
+        (CLEAN.replace("name: S", "name:\u{a0}S"), "line 2: a non-breaking space or wide character"),
+        (CLEAN.replace("port: ", "port："), "line 5: a non-breaking space or wide character"),
         (CLEAN.replace("5678", "70000"), "line 5: `port` must be"),
         (CLEAN.replace("console: yes", "level: loud"), "line 6: `level` must be"),
         (CLEAN.replace("logger: {console: yes}\n", ""), "`logger` is required"),

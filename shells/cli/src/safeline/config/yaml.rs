@@ -34,6 +34,9 @@ pub fn parse(path: &Path, text: &str) -> Result<Rc<Node>> {
     if let Some(line) = first_indented_with(text, |space| !space.is_ascii()) {
         bail!("{}: the indentation holds a non-breaking or wide space; retype it", reader.place(line));
     }
+    if let Some(index) = text.lines().position(has_odd_separator) {
+        bail!("{}: a non-breaking space or wide character follows the key; retype its `: `", reader.place(index + 1));
+    }
     reader.node()?.ok_or_else(|| anyhow!("{} is empty; it needs `server`, `logger` and `instances`", path.display()))
 }
 
@@ -137,4 +140,13 @@ fn first_indented_with(text: &str, is_odd: fn(char) -> bool) -> Option<usize> {
         !content.is_empty() && !content.starts_with('#') && line[..line.len() - content.len()].contains(is_odd)
     };
     text.lines().position(has_odd_space).map(|index| index + 1)
+}
+
+/// Whether the line starts with a key whose `: ` only looks like one, as a Chinese input method or a web page gives it.
+fn has_odd_separator(line: &str) -> bool {
+    let content = line.trim_start_matches([' ', '-']);
+    let after_key = content.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
+    let gap = after_key.strip_prefix(':').unwrap_or(after_key);
+    after_key.len() < content.len()
+        && gap.starts_with(|letter: char| letter == '：' || (letter.is_whitespace() && !letter.is_ascii()))
 }
