@@ -8,6 +8,7 @@ use http::{HeaderMap, Method, StatusCode, header, request::Parts};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use sallyport_host::Caller;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -57,10 +58,28 @@ pub(crate) async fn answer(
         Err(refusal) if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE => {
             return Ok(mcp::parse_error("the body is over 1 MiB"));
         }
-        body => body?,
+        body => completed_greeting(body?),
     };
     let caller = Caller { name: format!("client:{}", peer.address), ..mcp::caller(&head.headers) };
     Ok(reply::holding(router.mcp.answer(head, body, Arc::new(caller)).await, ticket))
+}
+
+/// v2 answers an `initialize` that lacks its parameters, and probes rely on that, as it has no health route.
+fn completed_greeting(body: Bytes) -> Bytes {
+    let mut message: Value = serde_json::from_slice(&body).unwrap_or_default();
+    if message["method"] != "initialize" || !(message["params"].is_object() || message["params"].is_null()) {
+        return body;
+    }
+    for (name, default) in [
+        ("protocolVersion", json!("2025-11-25")),
+        ("capabilities", json!({})),
+        ("clientInfo", json!({"name": "", "version": ""})),
+    ] {
+        if message["params"][name].is_null() {
+            message["params"][name] = default;
+        }
+    }
+    message.to_string().into()
 }
 
 /// Legacy clients open this stream for messages that this server never sends.
