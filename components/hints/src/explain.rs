@@ -2,14 +2,19 @@
 
 use crate::{
     glue::{Attempt, Hint, Method, Rejection, catalog},
-    names, paths, query_repair,
+    paths, query_hint,
 };
+
+/// The status of a query that the policy refused.
+const NOT_SENT: u16 = 0;
+const INVALID_INPUT: u32 = 70000;
 
 pub fn explain(attempt: &Attempt, operation: Option<u32>, rejection: &Rejection) -> Option<Hint> {
     let specific = match rejection.status {
         404 | 405 if operation.is_none() => wrong_method(attempt).or_else(|| wrong_path(attempt)),
+        NOT_SENT => query_hint::explain(attempt, operation, rejection),
         405 => wrong_method(attempt),
-        400 | 404 => wrong_query(attempt, operation, rejection).or_else(|| word_as_id(attempt, operation)),
+        400 | 404 => query_hint::explain(attempt, operation, rejection).or_else(|| word_as_id(attempt, operation)),
         _ => None,
     };
     specific.or_else(|| known_code(rejection)).or_else(|| by_status(attempt, operation, rejection))
@@ -69,56 +74,6 @@ fn word_as_id(attempt: &Attempt, operation: Option<u32>) -> Option<Hint> {
     Some(Hint { corrected: near.map(|path| Attempt { path, ..attempt.clone() }), ..hint(text) })
 }
 
-fn wrong_query(attempt: &Attempt, operation: Option<u32>, rejection: &Rejection) -> Option<Hint> {
-    let message = rejection.message.to_lowercase();
-    let option = match rejection.code {
-        Some(70001) => "orderby",
-        Some(70002) => "fields",
-        Some(70003 | 70009) => "filter",
-        _ if message.contains("order by property") => "orderby",
-        _ if message.contains("field property") => "fields",
-        _ if message.contains("filter") => "filter",
-        _ => return None,
-    };
-    let position = attempt.query.iter().position(|(name, _)| name.eq_ignore_ascii_case(option))?;
-    let written = &attempt.query[position].1;
-    let repair = |text: String, value: String| {
-        let mut corrected = attempt.clone();
-        corrected.query[position].1 = value;
-        Some(Hint { corrected: Some(corrected), ..hint(text) })
-    };
-    if option == "filter"
-        && let Some(value) = query_repair::operators(written)
-    {
-        let operators = "eq ne gt ge lt le contains sw ew ieq icontains isw iew, in [..], and, or, not";
-        return repair(format!("Filters use the operators {operators}, and single quotes. Write: {value}"), value);
-    }
-    if option == "orderby"
-        && let Some(value) = query_repair::directions(written)
-    {
-        return repair(format!("Sort descending with a leading -, not asc or desc. Write: {value}"), value);
-    }
-    let wrong = rejection.message.split('\'').nth(1)?.trim_start_matches('-');
-    let mut known = operation.map(catalog::properties).unwrap_or_default();
-    known.retain(|name| name != wrong && !(option == "fields" && name.ends_with(".Count")));
-    // An object cannot be compared or sorted; its members can.
-    let parents: Vec<_> = known
-        .iter()
-        .filter(|n| !n.ends_with(".Count"))
-        .filter_map(|n| Some(n.rsplit_once('.')?.0.to_owned()))
-        .collect();
-    known.retain(|name| option == "fields" || !parents.contains(name));
-    match names::similar(wrong, &known).as_slice() {
-        [] => {
-            Some(hint(format!("`{wrong}` is no property here. Safeguard_Schema with method GET lists the real ones.")))
-        }
-        found @ [best, ..] => {
-            let text = format!("`{wrong}` cannot be used in {option}. Did you mean {}?", found.join(", "));
-            repair(text, query_repair::rename(written, wrong, best))
-        }
-    }
-}
-
 fn known_code(rejection: &Rejection) -> Option<Hint> {
     let message = &rejection.message;
     let blocker =
@@ -173,7 +128,9 @@ fn by_status(attempt: &Attempt, operation: Option<u32>, rejection: &Rejection) -
         503 => "The appliance may be in maintenance. GET /v4/Status answers even then.".into(),
         _ => String::new(),
     };
-    let documented = rejection.code.and_then(|code| catalog::error_text(operation, code));
+    // The spec gives the code for any invalid input many texts, each about another field.
+    let code = rejection.code.filter(|code| *code != INVALID_INPUT && !rejection.names_fields);
+    let documented = code.and_then(|code| catalog::error_text(operation, code));
     let documented = documented.filter(|text| !rejection.message.contains(text.as_str()));
     let text = documented.map_or(String::new(), |text| format!("This code means: {text} ")) + advice.trim();
     (!text.is_empty()).then(|| hint(text))

@@ -4,6 +4,7 @@ mod explain;
 mod glue;
 mod names;
 mod paths;
+mod query_hint;
 mod query_repair;
 
 pub use names::similar;

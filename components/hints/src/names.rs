@@ -2,34 +2,41 @@
 //! case, typos and another product's word for the same thing all cost little.
 
 const MAX_NAME_BYTES: usize = 200;
-const LEAST_LIKENESS: f32 = 0.3;
+const LEAST_LIKENESS: f32 = 0.25;
+/// Beside a good match, a far weaker one is noise.
+const LEAST_SHARE_OF_BEST: f32 = 0.5;
+const OWN_NAME_COST: f32 = 0.15;
 
 /// Words that stand in for each other in property names.
-const RELATED: [&str; 34] = [
-    "asset system host machine server target",
+const RELATED: &[&str] = &[
+    "asset system host machine server target device resource",
     "role entitlement",
-    "date time on at timestamp when",
+    "date time on at timestamp when since",
     "timestamp log created date time",
     "state status result outcome",
     "expires expiry expiration expire expired after until end",
     "created creation create added submitted requested",
-    "start begin from before",
+    "start started begin from before",
+    "end ended finish finished completed completion stop",
     "name title label username login subject",
-    "user actor requester requestor owner by",
+    "user actor requester requestor owner by creator author",
     "address ip hostname host network fqdn server",
+    "ip ipv4 ipv6",
+    "client source remote origin",
     "email mail",
     "description comment note summary detail message",
     "reason justification comment",
     "permission role right privilege admin",
-    "disabled enabled active inactive",
+    "disabled enabled active inactive suspended",
     "locked lockout lock",
-    "type kind category",
-    "failure failed fail error",
+    "type kind category class",
+    "failure failed fail failing error",
     "success successful succeeded",
     "change changed rotation rotated rotate reset modified updated",
+    "check checked verified verification validated",
     "login logon signin",
     "first given",
-    "last surname family",
+    "last surname family latest recent",
     "display full friendly",
     "platform os",
     "owner managed manager",
@@ -40,20 +47,67 @@ const RELATED: [&str; 34] = [
     "event action activity operation",
     "priority order rank",
     "size length byte",
+    "object entity item target resource",
+    "old previous prior before",
+    "new current after",
+    "count number num total attempt",
+    "member user",
+    "primary leader master",
+    "approval approver approved",
+    "review reviewer reviewed",
+    "deleted removed deletion",
+    "denied rejected",
+    "emergency urgent breakglass",
+    "duration length",
+    "progress percent",
+    "appliance node",
+    "app application",
+    "require required must need force",
+    "allow allowed can enabled permit",
+    "directory domain",
+    "frequency interval repeat",
+];
+/// Runs of words that mean one word.
+const PHRASES: [(&str, &str); 14] = [
+    (" not after ", " expiration "),
+    (" valid to ", " expiration "),
+    (" valid until ", " expiration "),
+    (" not before ", " start "),
+    (" valid from ", " start "),
+    (" operating system ", " platform "),
+    (" two factor ", " mfa "),
+    (" sign in ", " login "),
+    (" log on ", " login "),
+    (" e mail ", " email "),
+    (" thumb print ", " thumbprint "),
+    (" timezone ", " time zone "),
+    (" dn ", " distinguished name "),
+    (" rdp ", " remote desktop "),
 ];
 /// Words that callers add or drop without changing what they mean.
 const FILLER: [&str; 10] = ["is", "has", "was", "property", "effective", "info", "the", "of", "out", "require"];
 
 /// Up to three of `known`, likeliest first.
 pub fn similar(wrong: &str, known: &[String]) -> Vec<String> {
+    similar_in("", wrong, known)
+}
+
+/// Callers repeat the `subject` in a name where the API does not: on `Users`, `UserId` is `Id`.
+pub fn similar_in(subject: &str, wrong: &str, known: &[String]) -> Vec<String> {
     if wrong.len() > MAX_NAME_BYTES {
         return Vec::new();
     }
-    let wanted = words(wrong);
-    let mut ranked: Vec<_> = known.iter().map(|name| (likeness(&wanted, name), name)).collect();
-    ranked.retain(|(likeness, _)| *likeness >= LEAST_LIKENESS);
+    let (wanted, subject) = (words(wrong), words(subject));
+    let own: Vec<_> = wanted.iter().skip_while(|word| subject.contains(word)).cloned().collect();
+    let repeats_subject = (1..wanted.len()).contains(&own.len());
+    let score = |name: &str| {
+        let as_own = if repeats_subject { likeness(&own, name) - OWN_NAME_COST } else { 0.0 };
+        likeness(&wanted, name).max(as_own)
+    };
+    let mut ranked: Vec<_> = known.iter().map(|name| (score(name), name)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.into_iter().take(3).map(|(_, name)| name.clone()).collect()
+    let least = ranked.first().map_or(0.0, |(best, _)| best * LEAST_SHARE_OF_BEST).max(LEAST_LIKENESS);
+    ranked.into_iter().take(3).filter(|(likeness, _)| *likeness >= least).map(|(_, name)| name.clone()).collect()
 }
 
 fn likeness(wanted: &[String], name: &str) -> f32 {
@@ -101,7 +155,7 @@ fn word_likeness(a: &str, b: &str) -> f32 {
 /// Lower-case and singular.
 fn words(name: &str) -> Vec<String> {
     let letters: Vec<_> = name.chars().collect();
-    let mut spaced = String::new();
+    let mut spaced = String::from(" ");
     for (at, letter) in letters.iter().enumerate() {
         let starts_word =
             at > 0 && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|next| next.is_lowercase()));
@@ -109,6 +163,12 @@ fn words(name: &str) -> Vec<String> {
             spaced.push(' ');
         }
         spaced.extend(letter.to_lowercase().filter(|letter| letter.is_alphanumeric()));
+    }
+    spaced = spaced.replace("  ", " ") + " ";
+    for (phrase, word) in PHRASES {
+        if spaced.contains(phrase) {
+            spaced = spaced.replace(phrase, word);
+        }
     }
     spaced.split_whitespace().map(singular).collect()
 }
@@ -139,5 +199,12 @@ mod tests {
             assert_eq!(found.first().map(String::as_str), Some(meant), "{wrong}: {found:?}");
         }
         assert!(similar("Zebra", &known).is_empty());
+    }
+
+    #[test]
+    fn the_subject_and_set_phrases_count() {
+        let known = ["CreatedByUserId", "Id", "NotAfter", "NotBefore"].map(String::from);
+        assert_eq!(similar_in("Users", "UserId", &known)[0], "Id");
+        assert_eq!(similar("valid_to", &known), ["NotAfter"]);
     }
 }

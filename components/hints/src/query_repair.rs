@@ -17,6 +17,9 @@ const OPERATORS: [(&str, &str); 15] = [
     ("endswith", "ew"),
     ("&&", "and"),
 ];
+const COMPARISONS: [&str; 13] =
+    ["eq", "ne", "gt", "ge", "lt", "le", "contains", "sw", "ew", "ieq", "icontains", "isw", "iew"];
+const OTHER_KEYWORDS: [&str; 7] = ["and", "or", "not", "in", "true", "false", "null"];
 
 /// Quoted literals, words, runs of symbols, and single brackets or commas.
 fn tokens(text: &str) -> Vec<&str> {
@@ -97,7 +100,31 @@ pub fn operators(filter: &str) -> Option<String> {
         repaired.push(text);
         at += used;
     }
-    Some(join(&repaired)).filter(|repaired| *repaired != join(&written))
+    Some(quote_words(&join(&repaired))).filter(|repaired| *repaired != join(&written))
+}
+
+/// A bare word where a value belongs is text that lost its quotes.
+fn quote_words(filter: &str) -> String {
+    let (mut is_compared, mut in_list) = (false, false);
+    let quoted = tokens(filter).into_iter().map(|token| {
+        let text = if (is_compared || in_list) && is_name(token) { format!("'{token}'") } else { token.to_owned() };
+        is_compared = COMPARISONS.iter().any(|operator| operator.eq_ignore_ascii_case(token));
+        in_list = token == "[" || (in_list && token != "]");
+        text
+    });
+    join(&quoted.collect::<Vec<_>>())
+}
+
+fn is_name(token: &str) -> bool {
+    token.starts_with(char::is_alphabetic)
+        && !COMPARISONS.iter().chain(&OTHER_KEYWORDS).any(|keyword| keyword.eq_ignore_ascii_case(token))
+}
+
+/// The distinct property names that an option uses.
+pub fn properties(option: &str) -> Vec<String> {
+    let mut seen = std::collections::BTreeSet::new();
+    let names = tokens(option).into_iter().map(|token| token.trim_start_matches('-'));
+    names.filter(|name| is_name(name) && seen.insert(name.to_lowercase())).map(str::to_owned).collect()
 }
 
 fn plain(token: &str) -> &str {
@@ -158,6 +185,10 @@ mod tests {
             ("startswith(Name,\"db\")", Some("Name sw 'db'")),
             ("Name eq 'it''s'", Some("Name eq 'it\\'s'")),
             ("LogTime gt 2026-01-01", Some("LogTime gt '2026-01-01'")),
+            (
+                "Name = web-01 or Name in [a, 2] or Locked eq true",
+                Some("Name eq 'web-01' or Name in ['a',2] or Locked eq true"),
+            ),
             ("Name eq 'like' and not (Id in [1, 2])", None),
         ] {
             assert_eq!(operators(written).as_deref(), meant, "{written}");

@@ -13,7 +13,7 @@ type Data = data::JustLut<Val>;
 /// These would need the environment, a clock or stderr, none of which exists here.
 const UNAVAILABLE: [&str; 4] = ["env", "now", "localtime", "strflocaltime"];
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
-const MAX_ERROR_CHARS: usize = 300;
+const ERROR_END_BYTES: usize = 100;
 
 pub fn check(program: &str) -> Result<(), String> {
     compile(program).map(drop)
@@ -28,7 +28,7 @@ pub fn run(program: &str, input: String, now: u64) -> Result<String, String> {
     let mut bytes = 0;
     for output in filter.id.run((context, rows)) {
         let output = output.map_err(|exception| match exception.get_err() {
-            Ok(error) => error.to_string().chars().take(MAX_ERROR_CHARS).collect(),
+            Ok(error) => both_ends(&error.to_string()),
             Err(_) => "the program halted".to_owned(),
         })?;
         let text = output.to_string();
@@ -39,6 +39,15 @@ pub fn run(program: &str, input: String, now: u64) -> Result<String, String> {
         outputs.push(text);
     }
     Ok(if outputs.len() == 1 { outputs.concat() } else { format!("[{}]", outputs.join(",")) })
+}
+
+/// An error quotes the whole value, and says only after it what went wrong.
+fn both_ends(error: &str) -> String {
+    if error.len() <= 2 * ERROR_END_BYTES {
+        return error.to_owned();
+    }
+    let [head, tail] = [ERROR_END_BYTES, error.len() - ERROR_END_BYTES].map(|at| error.floor_char_boundary(at));
+    format!("{} … {}", &error[..head], &error[tail..])
 }
 
 fn compile(program: &str) -> Result<Filter<Data>, String> {

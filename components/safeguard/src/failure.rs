@@ -54,11 +54,24 @@ pub fn not_json(what: &str) -> String {
 }
 
 pub fn rejected(request: &http::Request, response: &http::Response) -> String {
-    let (mut lines, rejection) = describe(response);
+    let (lines, rejection) = describe(response);
+    with_hint(lines, request, &rejection)
+}
+
+/// A query that is refused for naming a secret often only guessed at a flag, such as `MustChangePassword`.
+pub fn refused(request: &http::Request, reason: String) -> String {
+    if !reason.contains("`secret-probe`") {
+        return reason;
+    }
+    let rejection = hints::Rejection { status: 0, code: None, message: "filter".into(), names_fields: false };
+    with_hint(vec![reason], request, &rejection)
+}
+
+fn with_hint(mut lines: Vec<String>, request: &http::Request, rejection: &hints::Rejection) -> String {
     let operations = catalog::route(&request.path);
     let operation = operations.iter().find(|found| found.method == request.method && found.service == request.service);
     let attempt = hints::Attempt { method: request.method, path: request.path.clone(), query: request.query.clone() };
-    if let Some(hint) = hints::explain(&attempt, operation.map(|found| found.id), &rejection) {
+    if let Some(hint) = hints::explain(&attempt, operation.map(|found| found.id), rejection) {
         lines.push(format!("Hint: {}", clip(&hint.text, 2 * MAX_LINE_BYTES)));
         lines.extend(
             hint.corrected.map(|call| corrected_call(&target::call_arguments(call.method, &call.path, &call.query))),

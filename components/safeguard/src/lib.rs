@@ -1,6 +1,7 @@
 //! The nine Safeguard tools. They hold no token and see no secret: the host's gate does that.
 
 mod access_request;
+mod age;
 mod arguments;
 mod credential;
 mod discover;

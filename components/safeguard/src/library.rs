@@ -72,8 +72,9 @@ pub fn strong_matches(search: &str) -> Vec<&'static Document> {
 /// Weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
-    /// The search holds a tag of this many words. One word alone says too little about a longer search.
-    HoldsTag(usize),
+    /// The search has every word of a tag with this many, and has them in a row or not. One word alone says too
+    /// little about a longer search.
+    HoldsTag(usize, bool),
     PartOfId,
     Tag,
     Id,
@@ -115,7 +116,9 @@ impl Document {
             if words == wanted {
                 return Some(Fit::Tag);
             }
-            best = best.max((words.len() > 1 && holds(wanted, &words)).then_some(Fit::HoldsTag(words.len())));
+            if words.len() > 1 && words.iter().all(|word| wanted.contains(word)) {
+                best = best.max(Some(Fit::HoldsTag(words.len(), holds(wanted, &words))));
+            }
         }
         best
     }
@@ -131,7 +134,7 @@ fn roots(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric())
         .filter(|word| !matches!(*word, "" | "a" | "an" | "the" | "this" | "our" | "all" | "from"))
         .map(|word| {
-            ["ing", "ed", "s", "e"]
+            ["ing", "ed", "s", "ure", "ion", "e", "y"]
                 .into_iter()
                 .fold(word, |word, ending| word.strip_suffix(ending).filter(|root| root.len() > 2).unwrap_or(word))
         })

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use self::kinds::{KINDS, Kind, placeholder};
 use crate::{
-    Answer, Context, access_request,
+    Answer, Context, access_request, age,
     arguments::Arguments,
     failure,
     glue::{Block, Method, Outcome, SecretBlock, http, log},
@@ -27,7 +27,7 @@ struct Plan {
 }
 
 pub fn retrieve(arguments: &Arguments, context: &Context) -> Answer {
-    let Plan { kind, request, subject } = plan(arguments)?;
+    let Plan { kind, request, subject } = plan(arguments, context.now_ms)?;
     let heading = format!("Credential {} {subject}", kind.name);
     let (status, notices, delivery) = match failure::send(&request)?.body {
         http::Body::Secret(handle) => {
@@ -88,7 +88,7 @@ pub fn kind_names() -> Vec<&'static str> {
     KINDS.iter().map(|kind| kind.name).collect()
 }
 
-fn plan(arguments: &Arguments) -> Result<Plan, String> {
+fn plan(arguments: &Arguments, now_ms: u64) -> Result<Plan, String> {
     let name = arguments.text("kind")?.unwrap_or_default();
     let kind = (KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(&name)))
         .ok_or_else(|| format!("`kind` must be one of: {}.", kind_names().join(", ")))?;
@@ -109,7 +109,7 @@ fn plan(arguments: &Arguments) -> Result<Plan, String> {
         request.path.push(id.as_str().map_or_else(|| id.to_string(), str::to_owned));
         subject.insert(name.into(), id);
     }
-    request.query = options(kind, arguments)?;
+    request.query = options(kind, arguments, now_ms)?;
     subject.extend(request.query.iter().map(|(name, value)| (name.clone(), json!(value))));
     Ok(Plan { kind, request, subject: subject.into() })
 }
@@ -130,12 +130,12 @@ fn check_selectors(kind: &Kind, arguments: &Arguments) -> Result<(), String> {
     Err(format!("Kind {} reads /v4/{}: {}.", kind.name, kind.template, problems.join(", ")))
 }
 
-fn options(kind: &Kind, arguments: &Arguments) -> Result<target::Pairs, String> {
+fn options(kind: &Kind, arguments: &Arguments, now_ms: u64) -> Result<target::Pairs, String> {
     let mut query = Vec::new();
     if kind.options.contains(&"startDate") {
         // With no start, the appliance would return one day of history.
-        let start = date(arguments, "startDate")?.unwrap_or(DateTime::UNIX_EPOCH);
-        let end = date(arguments, "endDate")?;
+        let start = date(arguments, "startDate", now_ms)?.unwrap_or(DateTime::UNIX_EPOCH);
+        let end = date(arguments, "endDate", now_ms)?;
         if end.is_some_and(|end| end < start) {
             return Err("`endDate` is before `startDate`.".into());
         }
@@ -150,13 +150,18 @@ fn options(kind: &Kind, arguments: &Arguments) -> Result<target::Pairs, String> 
 }
 
 /// A time with no offset is UTC.
-fn date(arguments: &Arguments, name: &str) -> Result<Option<DateTime<Utc>>, String> {
+fn date(arguments: &Arguments, name: &str, now_ms: u64) -> Result<Option<DateTime<Utc>>, String> {
     let Some(text) = arguments.text(name)? else { return Ok(None) };
+    if let Some(time) = age::time_of(&text, now_ms) {
+        return Ok(Some(time));
+    }
     (DateTime::parse_from_rfc3339(&text).map(|moment| moment.naive_utc()))
         .or_else(|_| text.parse::<NaiveDateTime>())
         .or_else(|_| text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN)))
         .map(|moment| Some(moment.and_utc()))
-        .map_err(|_| format!("`{name}` must be a date such as 2026-06-01 or 2026-06-01T08:00:00Z."))
+        .map_err(|_| {
+            format!("`{name}` must be a date such as 2026-06-01 or 2026-06-01T08:00:00Z, or an age such as -7d.")
+        })
 }
 
 fn timestamp(moment: DateTime<Utc>) -> String {
@@ -168,7 +173,7 @@ mod tests {
     use super::*;
 
     fn planned(arguments: &Value) -> Result<http::Request, String> {
-        plan(&Arguments::parse(&arguments.to_string())?).map(|plan| plan.request)
+        plan(&Arguments::parse(&arguments.to_string())?, 0).map(|plan| plan.request)
     }
 
     #[test]

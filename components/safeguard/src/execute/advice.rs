@@ -1,7 +1,12 @@
-//! Notices that point to a better tool or a recipe, or that explain an audit query's time window.
+//! Notices that point to a better tool or a recipe, or that explain a short or empty answer.
 
 use super::{call::Call, options, route::Route};
-use crate::{failure::clip, glue::Method, notice::Notice, target};
+use crate::{
+    failure::clip,
+    glue::{Method, catalog, hints},
+    notice::Notice,
+    target,
+};
 
 const CLOSING_ACTIONS: [&str; 4] = ["Cancel", "CheckIn", "Close", "Acknowledge"];
 const NOT_NARROWING: [&str; 7] = ["startDate", "endDate", "fields", "orderby", "limit", "page", "count"];
@@ -37,19 +42,41 @@ pub fn empty_audit(call: &Call, route: &Route) -> Option<Notice> {
     let page = options::number(&call.query, "page").filter(|page| *page > 0);
     let page = page.map(|page| format!(" on page {page}")).unwrap_or_default();
     let (window, advice) = if is_dated(call, route) {
-        (format!(" for {}", window(call)), "Before concluding that nothing happened, try an earlier startDate.")
+        (
+            format!(" for {}", window(call)),
+            "Before concluding that nothing happened, try an earlier startDate, such as -30d.",
+        )
     } else {
         (String::new(), "Check the id and any filter.")
     };
     Some(Notice::new("empty_audit_result", format!("No entries{page}{window}, with {scope}.")).suggest(advice))
 }
 
-/// A total over one day is easily taken for a total over all time.
+/// A filter on a value that its enum lacks matches nothing, which reads as if nothing had happened.
+pub fn unknown_value(call: &Call) -> Option<Notice> {
+    let parts: Vec<_> = options::get(&call.query, "filter")?.split('\'').collect();
+    parts.chunks_exact(2).find_map(|pair| {
+        let (before, value) = (pair[0].trim_end().strip_suffix(" eq")?, pair[1]);
+        let name = before.trim_end().rsplit([' ', '(', '.']).next()?;
+        let values = catalog::enumeration(name);
+        if values.is_empty() || values.iter().any(|known| known.eq_ignore_ascii_case(value)) {
+            return None;
+        }
+        let near = hints::similar(value, &values).join(", ");
+        let guess = if near.is_empty() { near } else { format!(" Did you mean {near}?") };
+        let notice = Notice::new("unknown_enum_value", format!("'{}' is no {name}.{guess}", clip(value, 100)));
+        Some(notice.suggest(format!("Safeguard_Reference topic=enum name={name} lists the values.")))
+    })
+}
+
+/// One day is easily taken for all time in a total, and a filter on `LogTime` does not widen it.
 pub fn default_window(call: &Call, route: &Route) -> Option<Notice> {
-    let applies = call.segment_is(0, "AuditLog") && options::get(&call.query, "startDate").is_none();
+    let filters_time = options::get(&call.query, "filter").is_some_and(|text| text.to_lowercase().contains("logtime"));
+    let applies =
+        (call.all_pages || call.jq.is_some() || filters_time) && options::get(&call.query, "startDate").is_none();
     (applies && is_dated(call, route)).then(|| {
         Notice::new("auto_window_applied", format!("These rows cover {}.", window(call)))
-            .suggest("Pass startDate for a longer time.")
+            .suggest("Pass startDate, such as -7d, for a longer time.")
     })
 }
 

@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::{call::Call, merge, route::Route};
+use super::{
+    call::{Call, QUOTE_IT},
+    merge,
+    route::Route,
+};
 use crate::{
     failure::clip,
     glue::{Method, catalog, hints},
@@ -18,6 +22,16 @@ pub struct Problem {
     pub is_unknown_name: bool,
 }
 
+/// Plain text passes for a body only where the catalog says that the body is one string.
+pub fn check_plain_text(call: &Call, route: &Route) -> Result<(), String> {
+    let admits = |operation: &catalog::Operation, json| catalog::check_body(operation.id, json, false).is_empty();
+    let takes_text = |operation: &catalog::Operation| admits(operation, r#""text""#) && !admits(operation, "{}");
+    if !call.body_was_quoted || route.operation.as_ref().is_some_and(takes_text) {
+        return Ok(());
+    }
+    Err(format!("`body` is not JSON; Safeguard_Schema shows an example. {QUOTE_IT}"))
+}
+
 pub fn problems(call: &Call, route: &Route) -> Vec<Problem> {
     let Some(operation) = &route.operation else { return Vec::new() };
     if operation.takes == catalog::Upload::Binary {
@@ -28,7 +42,12 @@ pub fn problems(call: &Call, route: &Route) -> Vec<Problem> {
     let described = catalog::check_body(operation.id, body, call.method == Method::Patch).into_iter().map(|found| {
         let is_unknown_name = !found.known_names.is_empty();
         let name = found.path.rsplit('.').next().unwrap_or_default();
-        let similar = if is_unknown_name { hints::similar(name, &found.known_names) } else { Vec::new() };
+        let similar = match name.strip_suffix("Id").filter(|owner| found.known_names.iter().any(|known| known == owner))
+        {
+            Some(owner) => vec![format!(r#""{owner}":{{"Id":…}}"#)],
+            None if is_unknown_name => hints::similar(name, &found.known_names),
+            None => Vec::new(),
+        };
         let guess = if similar.is_empty() { String::new() } else { format!(" Did you mean {}?", similar.join(", ")) };
         let text = format!("`{}` {}.{guess}", clip(&found.path, 100), clip(&found.message, MAX_LINE_BYTES));
         Problem { path: found.path, text, is_unknown_name }

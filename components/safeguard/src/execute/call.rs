@@ -12,6 +12,7 @@ use crate::{
 
 pub const ARGUMENTS: [&str; 10] =
     ["method", "path", "query", "body", "format", "service", "jq", "allPages", "dryRun", "waitSeconds"];
+pub const QUOTE_IT: &str = "A lone comment or password is a JSON string, in its own double quotes.";
 const DEFAULT_WAIT_SECONDS: i64 = 10;
 const MAX_WAIT_SECONDS: u32 = 120;
 
@@ -27,6 +28,8 @@ pub struct Call {
     pub query: Pairs,
     /// Well-formed JSON.
     pub body: Option<String>,
+    /// The argument was plain text, which `body` holds as a JSON string.
+    pub body_was_quoted: bool,
     pub format: Format,
     pub service: Option<Service>,
     pub jq: Option<String>,
@@ -43,11 +46,13 @@ impl Call {
             return Err(format!("Replace {placeholder} in `path` with a real value. List the collection to find ids."));
         }
         query.extend(arguments.value("query").map(options::from_value).transpose()?.unwrap_or_default());
+        let body = arguments.value("body").map(body_text).transpose()?;
         let mut call = Self {
             method,
             path,
             query: options::without_repeats(query)?,
-            body: arguments.value("body").map(body_text).transpose()?,
+            body_was_quoted: body.as_ref().is_some_and(|(_, was_quoted)| *was_quoted),
+            body: body.map(|(json, _)| json),
             format: match arguments.text("format")?.map(|format| format.to_ascii_lowercase()).as_deref() {
                 None | Some("json") => Format::Json,
                 Some("csv") => Format::Csv,
@@ -102,15 +107,16 @@ fn is_placeholder(segment: &str) -> bool {
     name.is_some_and(|name| name.bytes().all(|letter| letter.is_ascii_alphabetic()))
 }
 
-/// A string argument holds JSON text; any other value is the JSON itself.
-fn body_text(body: &Value) -> Result<String, String> {
-    let Value::String(text) = body else { return Ok(body.to_string()) };
+/// A string argument holds JSON text, or else plain text to be quoted. Any other value is the JSON itself.
+fn body_text(body: &Value) -> Result<(String, bool), String> {
+    let Value::String(text) = body else { return Ok((body.to_string(), false)) };
     match serde_json::from_str::<IgnoredAny>(text) {
-        Ok(_) => Ok(text.trim().to_owned()),
-        Err(error) => Err(format!(
-            "`body` is not JSON: {error}. A lone comment or password is a JSON string, so it needs its own \
-             double quotes inside the argument."
-        )),
+        Ok(_) => Ok((text.trim().to_owned(), false)),
+        // Broken JSON must not become someone's comment or password.
+        Err(error) if text.trim_start().starts_with(['{', '[', '"']) => {
+            Err(format!("`body` is not JSON: {error}. {QUOTE_IT}"))
+        }
+        Err(_) => Ok((body.to_string(), true)),
     }
 }
 
@@ -142,7 +148,7 @@ mod tests {
         for (members, named) in [
             (r#""method":"GET","path":"Users/{id}""#, "{id}"),
             (r#""method":"GET","path":"Users","body":{"Name":"a"}"#, "`body`"),
-            (r#""method":"PUT","path":"Me/Password","body":"hunter2""#, "double quotes"),
+            (r#""method":"PUT","path":"Me/Password","body":"{hunter2""#, "double quotes"),
             (r#""method":"POST","path":"Users","format":"CSV""#, "`format`"),
             (r#""method":"POST","path":"Users","allPages":true"#, "`allPages`"),
             (r#""method":"POST","path":"Users","waitSeconds":121"#, "`waitSeconds`"),

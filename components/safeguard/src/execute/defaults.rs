@@ -1,9 +1,9 @@
-//! The limit, fields and order that a list gets when the caller names none.
+//! The limit, fields and order that a list gets when the caller names none, and the dates that it need not work out.
 
 use chrono::{DateTime, SecondsFormat};
 
 use super::{call::Call, options, route::Route};
-use crate::{Settings, glue::Service, notice::Notice, target::Pairs};
+use crate::{Settings, age, glue::Service, notice::Notice, target::Pairs};
 
 const TIMED_LOGS: [&str; 3] = ["Logins", "Search", "ObjectChanges"];
 
@@ -32,6 +32,25 @@ pub fn fields_and_order(call: &Call, query: &mut Pairs) -> Vec<Notice> {
     notices
 }
 
+/// Turns an age into a time, in a date option or as a filter's bound.
+pub fn resolve_dates(now_ms: u64, query: &mut Pairs) {
+    let time_of = |text: &str| Some(age::time_of(text, now_ms)?.to_rfc3339_opts(SecondsFormat::Secs, true));
+    for (name, value) in query {
+        if name.eq_ignore_ascii_case("filter") {
+            let mut parts: Vec<_> = value.split('\'').map(str::to_owned).collect();
+            for at in 1..parts.len() {
+                let is_bound = [" gt", " ge", " lt", " le"].iter().any(|end| parts[at - 1].trim_end().ends_with(end));
+                if let Some(time) = time_of(&parts[at]).filter(|_| is_bound) {
+                    parts[at] = time;
+                }
+            }
+            *value = parts.join("'");
+        } else if let Some(time) = time_of(value).filter(|_| name.to_ascii_lowercase().ends_with("date")) {
+            *value = time;
+        }
+    }
+}
+
 /// Pins a live log's end, so that new entries cannot push rows from one page to the next.
 pub fn freeze_end(call: &Call, route: &Route, unix_ms: i64, query: &mut Pairs) {
     let is_dated = route.takes("endDate").unwrap_or_else(|| call.segment_is(0, "AuditLog"));
@@ -55,6 +74,14 @@ fn lacks(call: &Call, option: &str) -> bool {
 mod tests {
     use super::*;
     use crate::execute::route::tests::route;
+
+    #[test]
+    fn an_age_becomes_a_time_only_where_a_date_belongs() {
+        let mut query = crate::target::parse_query("startDate=-1d&q=-1d&filter=A lt '-2h' and B eq '-2h'").unwrap();
+        resolve_dates(86_400_000, &mut query);
+        let expected = "startDate=1970-01-01T00:00:00Z&q=-1d&filter=A lt '1970-01-01T22:00:00Z' and B eq '-2h'";
+        assert_eq!(crate::target::query_text(&query), expected);
+    }
 
     #[test]
     fn defaults_fill_only_what_a_list_lacks() {

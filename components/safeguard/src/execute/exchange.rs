@@ -54,6 +54,7 @@ impl Exchange {
     pub fn send(&mut self, request: &http::Request) -> Result<Received, Stop> {
         let response = http::send(request).map_err(|why| match why {
             http::Failure::SecretRoute => Stop::SecretRoute,
+            http::Failure::Refused(reason) => Stop::Failed(failure::refused(request, reason)),
             other => Stop::Failed(failure::not_sent(other)),
         })?;
         if !failure::succeeded(&response) {

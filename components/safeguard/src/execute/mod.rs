@@ -43,7 +43,8 @@ use crate::{
 const SUMMARY_SHARE: usize = 4;
 
 pub fn run(arguments: &Arguments, context: &Context) -> Answer {
-    let call = Call::read(arguments)?;
+    let mut call = Call::read(arguments)?;
+    defaults::resolve_dates(context.now_ms, &mut call.query);
     let fitting = if catalog::status().is_ok() { catalog::route(&call.path) } else { Vec::new() };
     let route = Route::choose(&call, fitting)?;
     let mut warnings = options::check(&call, &route, arguments)?;
@@ -51,6 +52,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     if let Some(program) = &call.jq {
         query::check(program).map_err(|error| format!("`jq` is not a valid program: {error}. Nothing was sent."))?;
     }
+    body::check_plain_text(&call, &route)?;
     let problems = body::problems(&call, &route);
 
     let mut exchange = Exchange::default();
@@ -67,9 +69,13 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     if reply.meta.count.is_none() {
         reply.meta.notices.extend(advice::workflow(&call).into_iter().chain(exchange.notices()));
     }
-    if reply.data.trim() == "[]" {
+    let is_empty = reply.data.trim() == "[]";
+    if is_empty || reply.meta.count == Some(0) {
+        reply.meta.notices.extend(advice::unknown_value(&call));
+    }
+    if is_empty {
         reply.meta.notices.extend(advice::empty_audit(&call, &route));
-    } else if call.is_read() && reply.meta.count.is_none() && (call.all_pages || call.jq.is_some()) {
+    } else if call.is_read() && reply.meta.count.is_none() {
         reply.meta.notices.extend(advice::default_window(&call, &route));
     }
     if let Some(program) = call.jq.as_deref().filter(|_| has_data && !call.dry_run) {

@@ -149,6 +149,9 @@ fn check_value(name: &str, value: &str) -> Result<(), String> {
         "page" if value.parse::<u32>().is_err() => "a whole number, from 0",
         "limit" if !value.parse::<u32>().is_ok_and(|limit| limit > 0) => "a whole number, from 1",
         "count" if value.to_ascii_lowercase().parse::<bool>().is_err() => "true or false",
+        "startDate" | "endDate" if !value.contains(['-', '/']) || value.starts_with(['-', '\'']) => {
+            "a time such as 2026-06-01T00:00:00Z, or an age such as -30m, -12h, -7d or -2w, with no quotes"
+        }
         _ => return Ok(()),
     };
     Err(format!("`{name}` in the query must be {expected}."))
