@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{JSON, chmod, post, refuses};
 
-/// A pair that v2 made.
+/// The token of the bytes 0 to 31, and its hash as v2 stores it.
 const TOKEN: &str = "slmcp_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8";
 const HASH: &str = "f69de20b0a3991c3b1d89a14344ea074ab7c217abd8c51f80844924e4c0f821d";
 const ON: [(&str, &str); 2] = [("MCP_AUTH_ENABLED", "true"), ("MCP_AUTH_STATE_FILE", " auth.json ")];
