@@ -1,0 +1,63 @@
+"""Each test gets appliances and a browser profile of its own."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import harness
+from harness import PATIENCE, REAL_SPECS, Simulators
+
+
+@pytest.fixture
+def keep():
+    """Enters a context manager, and leaves it when the test ends."""
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def simulators(keep):
+    return keep(Simulators(REAL_SPECS))
+
+
+@pytest.fixture
+def vault(simulators):
+    return simulators.safeguard
+
+
+@pytest.fixture(params=["sealed", "raw"])
+def token_mode(request, tmp_path):
+    """The variables that choose each kind of access token."""
+    if request.param == "raw":
+        return {}
+    return {"SALLYPORT_SEAL_KEY_FILE": harness.write_private(tmp_path / "seal.key", harness.run("keygen"))}
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "Chromium is missing: install Debian's chromium"
+    expect.set_options(timeout=PATIENCE * 1000)
+    loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[loopback_only, "--no-proxy-server"])
+
+
+@pytest.fixture
+def new_page(chromium, keep):
+    """Opens a page that shares no cookie with any other."""
+
+    def new_page(**options):
+        # Chromium takes no CA file, and the simulator's authority is new at each start.
+        context = keep(chromium.new_context(ignore_https_errors=True, **options))
+        context.set_default_timeout(PATIENCE * 1000)
+        return context.new_page()
+
+    return new_page
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
