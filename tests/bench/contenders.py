@@ -17,6 +17,8 @@ from harness import Process, Simulators
 VENDOR_PACKAGE = "@oneidentity/safeguard-mcp-linux-x64"
 VENDOR_VERSION = "0.3.1"
 TOOLS = harness.REPOSITORY / "target/tools"
+# Both servers read it. Port 0 takes any free one.
+LOOPBACK = {"ASPNETCORE_URLS": "http://127.0.0.1:0"}
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,15 @@ class Contender:
     env: dict[str, str]
 
     def stdio(self) -> Stdio:
-        env = self.simulators.safeguard_env("admin") | self.env
-        # The vendor's binary binds nothing over stdio. If it ever did, that would be on loopback.
-        env["ASPNETCORE_URLS"] = "http://127.0.0.1:0"
+        env = self.simulators.safeguard_env("admin") | self.env | LOOPBACK
         return Stdio([self.binary, *self.arguments], env, self.simulators.folder)
 
     @contextmanager
     def http(self, warm: bool = True, **env: str) -> Iterator[tuple[int, Http]]:
         """The server's process id and a client. A warm server has its catalog, and has seen the bearer."""
-        port = harness.free_port()
-        env = self.simulators.safeguard_env() | self.env | env | {"ASPNETCORE_URLS": f"http://127.0.0.1:{port}"}
+        env = self.simulators.safeguard_env() | self.env | env | LOOPBACK
         with Process([self.binary, *self.arguments, "--http"], env) as server:
-            server.await_port(port)
+            port = int(server.await_log(r"listening on:? http://127\.0\.0\.1:(\d+)\D")[1])
             with Http(port, self.simulators.safeguard.token()).initialize() as client:
                 if warm:
                     client.call_until_right(SEARCHES[0])

@@ -95,6 +95,7 @@ def large_list(server: Contender, scale: float) -> Values:
 
 
 def round_trip(server: Contender, scale: float) -> Values:
+    """The simulator delays replies but not handshakes, which flatters a server that connects anew for each call."""
     appliance, times = server.simulators.safeguard, scaled(60, scale)
     bearer = {"authorization": f"Bearer {appliance.token()}"}
     with server.http() as (_, client):
@@ -123,7 +124,7 @@ def binary(server: Contender, _scale: float) -> Values:
 
 
 def throughput(server: Contender, scale: float) -> Values:
-    """The clients and the appliance share the machine with the server."""
+    """The clients and the appliance share the machine with the server. 0 means that no reply came in the window."""
     values = {}
     for clients in (16, 256):
         with server.http() as (_, client):

@@ -5,6 +5,7 @@ Prints one line for each claim, and exits with 1 if any fails. The parsers are f
 
 import argparse
 import sys
+import traceback
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -42,7 +43,7 @@ def findings(name: str, scale: float) -> Findings:
         with harness.Simulators(harness.REAL_SPECS) as simulators:
             yield from CHECKS[name](contenders.sallyport(simulators), scale)
     except (WrongReply, OSError, EOFError) as error:
-        yield Finding(f"{name} runs to its end", False, f"{type(error).__name__}: {error}")
+        yield Finding(f"{name} runs to its end", False, "".join(traceback.format_exception_only(error)))
 
 
 def main() -> int:

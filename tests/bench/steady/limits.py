@@ -17,8 +17,8 @@ from steady import Finding, Findings
 
 QUICK_MS = 2000
 HOST_MB = 64
-# What a jq instance may hold before it is stopped.
-JQ_MB = 270
+# A jq instance may hold 256 MiB before it is stopped.
+JQ_MB = HOST_MB + (256 << 20) / 1e6
 DEEP = "[" * 100_000 + "]" * 100_000
 
 
@@ -60,7 +60,7 @@ def oversized_replies(server: Contender, _scale: float) -> Findings:
 def too_many_calls(server: Contender, _scale: float) -> Findings:
     appliance, most, further = server.simulators.safeguard, 8, 200
     for variable in ("SALLYPORT_MAX_CALLS", "SALLYPORT_MAX_CALLS_PER_CALLER"):
-        with server.http(warm=True, **{variable: str(most)}) as (pid, client):
+        with server.http(**{variable: str(most)}) as (pid, client):
             body = json.dumps(SMALL.message(1)).encode()
             appliance.control("inject", path=SMALL_PATH, kind="hang", times=most)
             with ExitStack() as connections:

@@ -23,7 +23,7 @@ import harness
 from steady import Finding, Findings
 
 TAKEN_OVER = Path(
-    os.environ.get("SALLYPORT_TAKEN_OVER_BINARY") or harness.REPOSITORY / "target/debug/sallyport-taken-over"
+    os.environ.get("SALLYPORT_TEST_TAKEN_OVER_BINARY") or harness.REPOSITORY / "target/debug/sallyport-taken-over"
 ).resolve()
 COMPUTE = {"SALLYPORT_COMPUTE_SECONDS": "2"}
 # A spinner gives way every 5 ms, and a call needs the CPU a few times.
