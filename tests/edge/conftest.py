@@ -2,14 +2,9 @@
 
 import contextlib
 import json
-import sys
-from pathlib import Path
-
-import pytest
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import platforms
+import pytest
 from caller import LEGACY, MODERN
 from forwarder import forwarding
 

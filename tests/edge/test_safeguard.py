@@ -1,5 +1,6 @@
 """The Safeguard relay behaves alike on every platform. A guard is proved by what the simulator received."""
 
+import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,8 +12,13 @@ from harness import CANARY
 GUARDS = {
     "SALLYPORT_ACCESS": "read-only",
     "SALLYPORT_CREDENTIALS": "off",
-    "SALLYPORT_POLICY": "deny GET /v4/Assets/**\nallow POST /v4/UserGroups",
+    "SALLYPORT_POLICY": "deny GET /v4/Assets/**\nallow POST /v4/Users",
 }
+_users_made = itertools.count()
+
+
+def new_user():
+    return {"Name": f"zoë-{next(_users_made)}", "PrimaryAuthenticationProvider": {"Id": -1}}
 
 
 def routes(vault):
@@ -70,11 +76,11 @@ def test_execute_sends_the_query_and_jq_shapes_the_rows(admin, vault):
 
 
 def test_a_write_arrives_once_and_whole(admin, vault):
-    group = {"Name": f"Grüße {admin.port} {admin.version}", "Description": "x" * 200}
-    created = admin.execute("POST /v4/UserGroups", body=json.dumps(group)).data()["data"]
-    assert [json.loads(request["body"]) for request in vault.received()] == [group]
-    admin.execute(f"DELETE /v4/UserGroups/{created['Id']}").ok()
-    assert group["Name"] not in [row["Name"] for row in vault.control("rows", collection="UserGroups")]
+    user = new_user()
+    created = admin.execute("POST /v4/Users", body=json.dumps(user)).data()["data"]
+    assert [json.loads(request["body"]) for request in vault.received()] == [user]
+    admin.execute(f"DELETE /v4/Users/{created['Id']}").ok()
+    assert user["Name"] not in [row["Name"] for row in vault.control("rows", collection="Users")]
 
 
 def test_a_task_is_polled_to_its_end(admin, vault):
@@ -138,9 +144,9 @@ def test_a_redirect_is_not_followed(admin, vault, sites):
 
 @pytest.mark.parametrize("fault", ["reset", "cut-short"])
 def test_a_write_with_no_answer_says_so_and_is_not_repeated(admin, vault, fault):
-    vault.control("inject", path="/v4/UserGroups", kind=fault)
-    assert "unknown" in admin.execute("POST /v4/UserGroups", body='{"Name":"Unanswered"}').failure()
-    assert routes(vault) == ["POST /v4/UserGroups"]
+    vault.control("inject", path="/v4/Users", kind=fault)
+    assert "unknown" in admin.execute("POST /v4/Users", body=json.dumps(new_user())).failure()
+    assert routes(vault) == ["POST /v4/Users"]
 
 
 @pytest.mark.parametrize("header", [{"host": "other.example.test"}, {"origin": "https://other.example.test"}])
@@ -164,8 +170,8 @@ def test_the_policy_refuses_by_name_and_sends_nothing(guarded, sites):
 
 def test_the_policy_lets_the_rest_through(guarded, vault):
     guarded.execute("GET /v4/Users/7").ok()
-    guarded.execute("POST /v4/UserGroups", body=json.dumps({"Name": f"{guarded.port} {guarded.version}"})).ok()
-    assert routes(vault) == ["GET /v4/Users/7", "POST /v4/UserGroups"]
+    guarded.execute("POST /v4/Users", body=json.dumps(new_user())).ok()
+    assert routes(vault) == ["GET /v4/Users/7", "POST /v4/Users"]
 
 
 def test_an_untrusted_appliance_gets_no_token(deploy, packed, safeguard_variables, sites):
