@@ -14,6 +14,11 @@ LEGACY, MODERN = "2025-11-25", "2026-07-28"
 ERAS = [LEGACY, MODERN]
 
 
+def new_client(server, era, **options):
+    # The SDK's default, `auto`, must find the modern era by itself.
+    return Client(server, mode="legacy" if era == LEGACY else "auto", read_timeout_seconds=PATIENCE, **options)
+
+
 class Agent:
     """`answer` is the person's reply to every elicitation. Without one, the client declares that it cannot ask."""
 
@@ -23,14 +28,7 @@ class Agent:
             return answer
 
         self.portal, self.questions = portal, []
-        self.client = Client(
-            server,
-            # The SDK's default, `auto`, must find the modern era by itself.
-            mode="legacy" if era == LEGACY else "auto",
-            auth=auth,
-            elicitation_callback=ask if answer else None,
-            read_timeout_seconds=PATIENCE,
-        )
+        self.client = new_client(server, era, auth=auth, elicitation_callback=ask if answer else None)
 
     def ask_server(self, method, *arguments):
         """Calls a method of the SDK's client, such as `list_resources`."""
@@ -50,10 +48,10 @@ class Agent:
     def get(self, path, query=""):
         return data(self.call("Safeguard_Execute", method="GET", path=path, query=query))
 
-    def open_request(self, kind="Password"):
+    def open_request(self, kind="Password", **more):
         """Opens an access request that needs no approval, and returns its id."""
         terms = {"accountId": 1, "accessRequestType": kind, "durationHours": 1, "reasonComment": "Maintenance"}
-        return data(self.call("Safeguard_OpenAccessRequest", **terms))["Id"]
+        return data(self.call("Safeguard_OpenAccessRequest", **terms, **more))["Id"]
 
 
 @contextmanager
@@ -61,9 +59,14 @@ def connect(server, era=MODERN, auth=None, answer=None):
     """`server` is a URL, or what `stdio` returns."""
     with start_blocking_portal() as portal:
         agent = Agent(portal, server, era, auth, answer)
-        with portal.wrap_async_context_manager(agent.client):
+        session = portal.wrap_async_context_manager(agent.client)
+        session.__enter__()
+        try:
             assert agent.client.protocol_version == era
             yield agent
+        finally:
+            # Told of a test's failure, the SDK would bury it in exception groups.
+            session.__exit__(None, None, None)
 
 
 def stdio(arguments, env, cwd, program=BINARY):

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 from harness import Process, free_port
 
@@ -33,17 +35,23 @@ http {{
 class Nginx(Process):
     """It never retries on another replica, so a step that one replica cannot serve fails its test."""
 
-    def __init__(self, folder, replica_ports, port=None, bearer=None):
+    def __init__(self, replica_ports, port=None, bearer=None):
         program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
         assert program, "nginx is missing: install Debian's nginx-light"
         port = port or free_port()
         replicas = " ".join(f"server 127.0.0.1:{replica} max_fails=0;" for replica in replica_ports)
         authorization = f"Bearer {bearer}" if bearer else "$http_authorization"
+        self._prefix = tempfile.TemporaryDirectory(prefix="sallyport-nginx-")
+        folder = Path(self._prefix.name)
         (folder / "nginx.conf").write_text(CONFIG.format(port=port, replicas=replicas, authorization=authorization))
         super().__init__([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"])
         self.await_port(port)
         self.url, self._hops = f"http://127.0.0.1:{port}", folder / "hops.log"
         self.mcp_url = f"{self.url}/mcp"
+
+    def close(self):
+        super().close()
+        self._prefix.cleanup()
 
     def served_by(self, request):
         """The replica of each finished request such as `POST /token`, in order."""

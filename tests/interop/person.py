@@ -2,11 +2,11 @@
 
 import queue
 import re
-from concurrent.futures import ThreadPoolExecutor
 
+from anyio.from_thread import start_blocking_portal
 from mcp.client.oauth import BrowserAuth
 
-from agent import MODERN, connect, text
+from agent import MODERN, data, new_client, text
 from harness import PASSWORD, PATIENCE
 
 
@@ -46,21 +46,22 @@ class OAuthClient(BrowserAuth):
     def authorize(self, url, page, user, era=MODERN, meanwhile=lambda: None):
         """Connects with no valid token, while `user` allows it. `meanwhile` runs with the appliance's page open."""
 
-        def first_call():
+        async def first_call():
             try:
-                with connect(url, era, auth=self) as agent:
-                    return agent.get("/v4/Me")["Name"]
+                async with new_client(url, era, auth=self) as client:
+                    return await client.call_tool("Safeguard_Execute", {"method": "GET", "path": "/v4/Me"})
             finally:
                 self._to_open.put(None)
 
-        with ThreadPoolExecutor() as background:
-            name = background.submit(first_call)
+        # A failure in this block cancels the call, which would otherwise go on waiting for the browser.
+        with start_blocking_portal() as portal:
+            call = portal.start_task_soon(first_call)
             start = self._to_open.get(timeout=PATIENCE)
-            assert start, f"the client opened no browser, and acted as {name.result()}"
+            assert start, f"the client opened no browser: {text(call.result())}"
             page.goto(start)
-            press(page, "Allow")
+            press(page, "Allow and sign in")
             page.get_by_label("User").wait_for()
             meanwhile()
             sign_in(page, user)
-            assert name.result() == user
-        assert self._to_open.get() is None, "the client asked for a second sign-in"
+            assert self._to_open.get(timeout=PATIENCE) is None, "the client asked for a second sign-in"
+            assert data(call.result())["Name"] == user

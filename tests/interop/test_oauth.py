@@ -48,12 +48,12 @@ def test_a_revoked_token_makes_the_client_sign_in_again(simulators, vault, token
 
 
 class Cluster:
-    def __init__(self, simulators, env, keep, folder):
+    def __init__(self, simulators, env, keep):
         port = free_port()
         env = env | {"MCP_PUBLIC_URL": f"http://127.0.0.1:{port}", "SALLYPORT_CREDENTIALS": "link"}
         self._start = lambda port: keep(simulators.serve_safeguard(env, port))
         self.replicas = [self._start(free_port()) for _ in range(3)]
-        self.proxy = keep(Nginx(folder, [replica.port for replica in self.replicas], port))
+        self.proxy = keep(Nginx([replica.port for replica in self.replicas], port))
 
     def served_by(self, request):
         return eventually(f"nginx logs {request}", lambda: self.proxy.served_by(request))
@@ -66,8 +66,8 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(simulators, token_mode, keep, tmp_path):
-    return Cluster(simulators, token_mode, keep, tmp_path)
+def cluster(simulators, token_mode, keep):
+    return Cluster(simulators, token_mode, keep)
 
 
 @pytest.mark.parametrize("era", ERAS)

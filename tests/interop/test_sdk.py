@@ -107,13 +107,14 @@ def test_a_missing_host_is_asked_for(simulators, vault, era, tmp_path):
         assert len(agent.questions) == 1
 
 
-def test_a_device_sign_in_is_finished_at_the_elicited_url_and_ends_with_the_client(
+def test_a_device_sign_in_is_elicited_and_ends_with_the_client(
     simulators, vault, era, page, tmp_path
 ):
     vault.control("configure", device_auto_approve=False)
     with connect(stdio(["safeguard"], simulators.safeguard_env(), tmp_path), era, answer=accept()) as agent:
         connecting = agent.portal.start_task_soon(agent.client.call_tool, "Safeguard_Connect", {})
-        page.goto(harness.eventually("the person is asked", lambda: agent.questions)[0].url)
+        question = harness.eventually("the person is asked", lambda: agent.questions)[0]
+        page.goto(re.search(r"https://\S+\w", question.message)[0])
         sign_in(page, "operator")
         connecting.result()
         harness.eventually("the device has its token", lambda: vault.control("stats")["live_tokens"])
