@@ -33,7 +33,7 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     let folder = out.ancestors().nth(4).context("OUT_DIR is not in a target folder")?.join("components");
     let modules = compile(names, &folder)?;
     let target = env::var("TARGET")?;
-    let engine = wasmtime::Engine::new(engine_config::engine_config(&target)?.debug_symbols(false))?;
+    let engine = wasmtime::Engine::new(&engine_config::engine_config(&target)?)?;
     // Even an empty module records the compiler's version, target and settings.
     let compiler = engine.precompile_module(b"\0asm\x01\0\0\0")?;
     for (name, module) in names.iter().zip(modules) {

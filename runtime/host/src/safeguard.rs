@@ -77,6 +77,10 @@ impl Safeguard {
         Ok(())
     }
 
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.trust.cert_sha256.is_some()
+    }
+
     /// Trusts this one certificate until the process ends.
     pub(crate) fn pin(&self, fingerprint: &str) -> Result<()> {
         if let Some(origin) = &mut *lock(&self.origin) {

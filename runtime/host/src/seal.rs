@@ -1,6 +1,6 @@
 //! State that travels through a client and comes back unread and unchanged.
 
-use std::{collections::HashMap, path::Path, sync::Mutex};
+use std::{collections::HashMap, sync::Mutex};
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -34,14 +34,9 @@ impl Seal {
         random_text(32)
     }
 
-    pub fn from_file(path: &Path) -> Result<Self> {
-        let text =
-            std::fs::read_to_string(path).with_context(|| format!("cannot read the seal key file {}", path.display()));
-        Self::parse(&Zeroizing::new(text?)).with_context(|| path.display().to_string())
-    }
-
-    fn parse(text: &str) -> Result<Self> {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    /// A key file's text: one key a line.
+    pub fn parse(text: &str) -> Result<Self> {
+        let lines = text.lines().map(str::trim).zip(1..);
         let keys = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')).map(|(line, number)| {
             let bytes = Zeroizing::new(URL_SAFE_NO_PAD.decode(line).unwrap_or_default());
             XChaCha20Poly1305::new_from_slice(&bytes)
@@ -112,7 +107,7 @@ mod tests {
     fn a_retired_key_still_opens_but_only_for_the_same_purpose() {
         let (old, new) = (Seal::generate_key(), Seal::generate_key());
         let sealed = Seal::parse(&old).unwrap().seal("token", &7);
-        let rotated = Seal::parse(&format!("\u{feff}{new} \r\n# retired\r\n{old}\r\n")).unwrap();
+        let rotated = Seal::parse(&format!("{new} \r\n# retired\r\n{old}\r\n")).unwrap();
         assert_eq!(rotated.open("token", &sealed), Some(7));
         assert_eq!(rotated.open::<u8>("code", &sealed), None);
         assert_eq!(Seal::parse(&new).unwrap().open::<u8>("token", &sealed), None);

@@ -179,8 +179,8 @@ impl Gate {
                 "{error}. An operator can set this instance's ca_file, cert_sha256 or tls_server_name."
             ));
         };
-        // In HTTP mode one caller must not decide for all.
-        if let Some(rsts) = vault.rsts().filter(|_| may_trust && vault.custody.is_some()) {
+        // In HTTP mode one caller must not decide for all, and nobody overrules the operator's pin.
+        if let Some(rsts) = vault.rsts().filter(|_| may_trust && vault.custody.is_some() && !vault.is_pinned()) {
             let message = format!(
                 "The certificate of {} is not trusted: {distrusted}. Trust it until this server stops?",
                 rsts.origin.host()

@@ -10,7 +10,7 @@ pub fn engine_config(target: &str) -> wasmtime::Result<wasmtime::Config> {
     config.epoch_interruption(true);
     // The default reserves 4 GiB an instance, which fails under a limit on address space.
     config.memory_reservation(MEMORY_RESERVATION as u64).memory_guard_size(64 << 10).memory_may_move(false);
-    config.generate_address_map(false).wasm_backtrace_max_frames(None);
+    config.generate_address_map(false).debug_symbols(false).wasm_backtrace_max_frames(None);
     // Only Windows needs unwind tables, and registering them slows the start.
     config.native_unwind_info(target.contains("windows"));
     Ok(config)

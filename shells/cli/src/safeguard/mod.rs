@@ -6,9 +6,9 @@ mod login;
 mod options;
 mod relay;
 
-use std::{process::ExitCode, sync::Arc};
+use std::{path::Path, process::ExitCode, sync::Arc};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use sallyport_demo::Simulator;
 use sallyport_host::{Console, Identity, Password, Precompiled, SafeguardSettings, Seal, Server, ServerSettings};
@@ -21,7 +21,7 @@ pub use self::{login::by_device as sign_in_by_device, options::Connection};
 use crate::{
     BadSettings, call, demo,
     options::{Http, Operations, lenient_boolean},
-    serve,
+    serve, text_file,
 };
 
 const SIGN_IN_HELP: &str = "Over stdio a person signs in by device code. For an unattended sign-in, set \
@@ -124,7 +124,8 @@ impl Start {
             let set = options::SIGN_IN_VARIABLES.into_iter().find(|name| options::variable(name).is_some());
             ensure!(set.is_none(), "unset {}: with --http each request brings its own bearer", set.unwrap_or_default());
         }
-        let seal = relay.seal_key_file.as_deref().map(Seal::from_file).transpose()?;
+        let read_keys = |path: &Path| Seal::parse(&text_file::read(path)?).with_context(|| path.display().to_string());
+        let seal = relay.seal_key_file.as_deref().map(read_keys).transpose()?;
         let safeguard = SafeguardSettings {
             host: connection.host.clone(),
             trust: connection.trust(app.ignore_ssl),
