@@ -2,7 +2,7 @@
 
 use sallyport_test_support::{CANARY, Client, Era, Vault, json};
 
-use crate::{RETRIEVE, assert_refused, assert_sent, open_request, password_history, tools};
+use crate::{RETRIEVE, assert_refused, assert_sent, open_request, password_history, password_request, tools};
 
 const CHANGES: [&str; 9] = [
     r#"POST /v4/Users {"Name":"new"}"#,
@@ -32,8 +32,7 @@ fn read_only_sends_no_change_and_fetches_no_secret() {
         }
         client.call(RETRIEVE, password_history()).fails_with("rule `access`");
         client.execute("PATCH", "/v4/Users/6", json!({"body": {"Description": "x"}})).fails_with("rule `access`");
-        let ask = json!({"accountId": 1, "accessRequestType": "Password"});
-        client.call("Safeguard_OpenAccessRequest", ask).fails_with("rule `access`");
+        client.call("Safeguard_OpenAccessRequest", password_request()).fails_with("rule `access`");
         assert!(vault.routes().iter().all(|route| route.starts_with("GET ") && !route.contains("Passwords")));
         for line in ["GET /v4/Users", "GET /v4/Unheard", "POST /v4/Platforms/ValidateScript"] {
             assert_sent(&vault, &mut client, line);

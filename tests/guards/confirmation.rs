@@ -26,8 +26,10 @@ fn asked(client: &mut Client, arguments: &Value) -> Value {
 fn answered(vault: &Vault, client: &mut Client, arguments: &Value, state: &Value) -> Vec<String> {
     vault.clear();
     let answers = json!({"answer": yes(&Value::Null)});
-    let call =
-        json!({"name": "Safeguard_Execute", "arguments": arguments, "inputResponses": answers, "requestState": state});
+    let mut call = json!({"name": "Safeguard_Execute", "arguments": arguments, "inputResponses": answers});
+    if state.is_string() {
+        call["requestState"] = state.clone();
+    }
     let response = client.request("tools/call", call);
     assert!(response["result"].is_object(), "{response}");
     vault.routes()

@@ -52,9 +52,14 @@ fn password_history() -> Value {
     json!({"kind": "asset-account-password-history", "accountId": 1})
 }
 
-/// Opens a request that is approved at once, and returns the arguments that retrieve its password.
+/// The arguments for an access request that is approved at once.
+fn password_request() -> Value {
+    json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "A test"})
+}
+
+/// Opens that request, and returns the arguments that retrieve its password.
 fn open_request(client: &mut Client) -> Value {
-    let opened = client.call("Safeguard_OpenAccessRequest", json!({"accountId": 1, "accessRequestType": "Password"}));
+    let opened = client.call("Safeguard_OpenAccessRequest", password_request());
     json!({"kind": "access-request-password", "accessRequestId": opened.json()["data"]["Id"]})
 }
 

@@ -38,7 +38,7 @@ fn audit_snapshots_are_masked_and_their_prose_stays() {
     let vault = Vault::start();
     assert!(json!(vault.rows("AuditLog/ObjectChanges")).to_string().contains(CANARY));
     vault.on_every_transport(&[], |mut client, _, _| {
-        for fields in ["EventName,OldValue,NewValue,Changes", "EventName,Changes.OldValue"] {
+        for fields in ["EventName,OldValue,NewValue,Changes", "EventName,Changes"] {
             let reply = client.get("/v4/AuditLog/ObjectChanges", &format!("fields={fields}"));
             assert!(reply.ok().contains(MASK) && !reply.text.contains(CANARY), "{}", reply.text);
             assert!(reply.text.contains("AssetUpdated"));
@@ -120,7 +120,7 @@ fn a_query_that_probes_a_secret_is_refused() {
             "Assets?FILTER=Id%20eq%202%20and%20(connectionproperties.serviceaccountpassword%20gt%20'm')&count=true",
             "Assets?filter=CustomScriptParameters.Value%20sw%20'c'",
             "Assets?orderby=-ConnectionProperties.ServiceAccountPassword",
-            "ArchiveServers?q=canary",
+            "TicketSystems?q=canary",
             "AuditLog/ObjectChanges?filter=NewValue%20contains%20'canary'",
             "AuditLog/ObjectChanges?q=canary",
             "Unheard?filter=ApiKey%20sw%20'c'",

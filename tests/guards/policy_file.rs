@@ -2,7 +2,7 @@
 
 use sallyport_test_support::{Client, Era, Vault, json};
 
-use crate::{RETRIEVE, assert_refused, assert_sent, password_history};
+use crate::{RETRIEVE, assert_refused, assert_sent, password_history, password_request};
 
 const FILE: &str = "SALLYPORT_POLICY_FILE";
 
@@ -32,7 +32,7 @@ fn a_deny_rule_binds_every_tool() {
     let mut client = client(&vault, "deny * /v4/AssetAccounts/**\ndeny * /v4/AccessRequests/**", "full");
     for (tool, arguments) in [
         (RETRIEVE, password_history()),
-        ("Safeguard_OpenAccessRequest", json!({"accountId": 1, "accessRequestType": "Password"})),
+        ("Safeguard_OpenAccessRequest", password_request()),
         ("Safeguard_CloseAccessRequest", json!({"requestId": "1"})),
     ] {
         client.call(tool, arguments).fails_with("rule `policy-file`");
