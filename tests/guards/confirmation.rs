@@ -1,5 +1,6 @@
 //! `SALLYPORT_CONFIRM`: only a person's yes to this very request, given once, sends it.
 
+use sallyport_host::{Seal, unix_now};
 use sallyport_policy::MASK;
 use sallyport_test_support::{Client, Era, Transport, Value, Vault, json};
 
@@ -167,5 +168,21 @@ fn with_the_seal_key_another_replica_takes_the_answer() {
             answered(&vault, &mut second.client(Era::Modern, token).with_person(yes), &reboot(), &state),
             expected
         );
+    }
+}
+
+#[test]
+fn an_answer_expires() {
+    let vault = Vault::start();
+    let [server, _] = replicas(&vault, &[]);
+    let mut client = server.client(Era::Modern, &access_token(&vault, &server, "admin")).with_person(yes);
+    // With the key, the test can age a question instead of waiting.
+    let seal = Seal::parse(&std::fs::read_to_string(vault.program.path("seal.key")).unwrap()).unwrap();
+    let mut state: Value = seal.open("question", asked(&mut client, &reboot()).as_str().unwrap()).unwrap();
+    let expires = state["expires"].as_u64().unwrap();
+    assert!(expires <= unix_now() + 120);
+    for (expires, expected) in [(expires - 121, vec![]), (expires, vec![REBOOT])] {
+        state["expires"] = expires.into();
+        assert_eq!(answered(&vault, &mut client, &reboot(), &seal.seal("question", &state).into()), expected);
     }
 }

@@ -41,6 +41,10 @@ impl Rules {
         self.0.iter().filter(|rule| !routes().iter().any(|route| rule.may_fit(route))).map(Rule::to_string).collect()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has_allow_rule(&self) -> bool {
         self.0.iter().any(|rule| rule.allows)
     }
