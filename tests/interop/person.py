@@ -62,6 +62,6 @@ class OAuthClient(BrowserAuth):
             press(page, "Allow and sign in")
             page.get_by_label("User").wait_for()
             meanwhile()
-            sign_in(page, user)
+            assert sign_in(page, user).ok, page.inner_text("body")
             assert self._to_open.get(timeout=PATIENCE) is None, "the client asked for a second sign-in"
             assert data(call.result())["Name"] == user

@@ -36,13 +36,18 @@ SAFEGUARD_SCENARIOS = [
     ("sep-2164-resource-not-found", MODERN),
 ]
 # Each of these checks calls a diagnostic tool that only the suite's own server has.
-UNTESTABLE = {
-    "server-stateless": {
-        "sep-2575-server-rejects-undeclared-capability",
-        "sep-2575-missing-capability-http-400",
-        "sep-2575-http-server-no-independent-requests-on-stream",
-        "sep-2575-server-no-log-without-loglevel",
-    }
+NEED_FIXTURES = {
+    "sep-2575-server-rejects-undeclared-capability",
+    "sep-2575-missing-capability-http-400",
+    "sep-2575-http-server-no-independent-requests-on-stream",
+    "sep-2575-server-no-log-without-loglevel",
+}
+# These run even where the server declares no such capability.
+NEED_LISTS = {f"sep-2549-{kind}-list-caching-hints" for kind in ["prompts", "resources", "resources-templates"]}
+EXPECTED_FAULTS = {
+    ("safeguard", "server-stateless"): NEED_FIXTURES,
+    ("safeline", "server-stateless"): NEED_FIXTURES,
+    ("safeline", "caching"): NEED_LISTS,
 }
 
 
@@ -87,7 +92,7 @@ def faults(arguments, folder):
 def test_scenario_passes(servers, server, scenario, era, tmp_path):
     arguments = ["server", "--url", servers[server].proxied, "--spec-version", era, "--scenario", scenario]
     found = faults([*arguments, "--timeout", str(PATIENCE * 1000)], tmp_path)
-    assert found.keys() == UNTESTABLE.get(scenario, set()), found
+    assert found.keys() == EXPECTED_FAULTS.get((server, scenario), set()), found
 
 
 def test_authorization_metadata_lacks_only_client_id_documents(servers, tmp_path):

@@ -118,5 +118,5 @@ def test_the_cookie_comes_back_from_an_appliance_on_another_site(simulators, vau
     elsewhere = {"SAFEGUARD_HOST": vault.host.replace("127.0.0.1", "localhost")}
     server = keep(simulators.serve_safeguard(token_mode | elsewhere))
     sites = []
-    OAuthClient().authorize(server.mcp_url, page, "dba", meanwhile=lambda: sites.append(urlsplit(page.url).hostname))
+    OAuthClient().authorize(server.mcp_url, page, "admin", meanwhile=lambda: sites.append(urlsplit(page.url).hostname))
     assert sites == ["localhost"]

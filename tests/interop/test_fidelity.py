@@ -7,7 +7,7 @@ import pytest
 from pysafeguard import DeviceCodeAuth, PasswordAuth, PkceAuth, SafeguardClient, SafeguardError, Service
 
 from agent import LEGACY, connect, stdio, text
-from harness import CANARY, PASSWORD, eventually
+from harness import CANARY, PASSWORD, REAL_SPECS, eventually
 
 VENDOR = Path(__file__).parent / "node_modules/@oneidentity/safeguard-mcp-linux-x64/safeguard-mcp"
 
@@ -49,6 +49,19 @@ def test_pysafeguard_understands_a_refused_sign_in(pysafeguard, auth, cause):
     with pytest.raises(SafeguardError) as refusal:
         pysafeguard(auth).login()
     assert re.search(cause, f"{refusal.value} {refusal.value.response_body}")
+
+
+@pytest.mark.skipif(not REAL_SPECS, reason="../shared/data is missing, and the built-in specs lack these lists")
+def test_the_lists_for_policy_authors_name_the_stored_rows(pysafeguard):
+    with pysafeguard(PkceAuth("local", "admin", PASSWORD)) as client:
+        for view, condition, expected in [
+            ("Identities", "PrincipalKind eq 'Group' and Name eq 'Operations'", 101),
+            ("Identities", "PrincipalKind eq 'User' and Name eq 'admin'", 1),
+            ("PolicyAccounts", "Name eq 'postgres'", 2),
+            ("PolicyAssets", "Name eq 'web-01'", 1),
+        ]:
+            rows = client.get(Service.CORE, view, params={"filter": condition}).json()
+            assert [row["Id"] for row in rows] == [expected], view
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_a_revoked_token_makes_the_client_sign_in_again(simulators, vault, token
     server, client = keep(simulators.serve_safeguard(token_mode)), OAuthClient()
     client.authorize(server.mcp_url, page, "operator", era)
     vault.control("revoke", token=last_bearer(vault))
-    client.authorize(server.mcp_url, page, "dba", era)
+    client.authorize(server.mcp_url, page, "admin", era)
 
 
 class Cluster:

@@ -107,9 +107,7 @@ def test_a_missing_host_is_asked_for(simulators, vault, era, tmp_path):
         assert len(agent.questions) == 1
 
 
-def test_a_device_sign_in_is_elicited_and_ends_with_the_client(
-    simulators, vault, era, page, tmp_path
-):
+def test_a_device_sign_in_is_elicited_and_ends_with_the_client(simulators, vault, era, page, tmp_path):
     vault.control("configure", device_auto_approve=False)
     with connect(stdio(["safeguard"], simulators.safeguard_env(), tmp_path), era, answer=accept()) as agent:
         connecting = agent.portal.start_task_soon(agent.client.call_tool, "Safeguard_Connect", {})

@@ -21,6 +21,19 @@ pub fn answer(state: &mut State, request: &Request) -> Outcome {
         _ => {}
     }
     match request.path {
+        ["Identities"] if method == "GET" => {
+            let kinds = [("Users", "User"), ("UserGroups", "Group")];
+            let principals = kinds.into_iter().flat_map(|(list, kind)| {
+                store.rows(list).iter().map(move |row| {
+                    let mut principal = json!({"DisplayName": row["Name"], "PrincipalKind": kind});
+                    merge(&mut principal, row.clone());
+                    principal
+                })
+            });
+            view(request, principals)
+        }
+        ["PolicyAccounts"] if method == "GET" => view(request, store.rows("AssetAccounts").iter().cloned()),
+        ["PolicyAssets"] if method == "GET" => view(request, store.rows("Assets").iter().cloned()),
         ["AuditLog", log, rest @ ..] if method == "GET" && request.operation.ends_with_id() => {
             log_entries(store, request, log, rest)
         }
@@ -30,6 +43,13 @@ pub fn answer(state: &mut State, request: &Request) -> Outcome {
         }
         [] => sample::answer(request),
     }
+}
+
+/// Rows of other lists, cut down to the properties that this operation's schema has.
+fn view(request: &Request, rows: impl Iterator<Item = Value>) -> Outcome {
+    let shape = request.operation.success().1.row();
+    let cut = |row: Value| shape.properties().map(|(name, _)| (name, row[name].clone())).collect();
+    query::list(request, &rows.map(cut).collect::<Vec<Value>>())
 }
 
 /// `Settings` is the one path that two services share.

@@ -71,7 +71,9 @@ impl SignIns {
 
 pub fn answer(state: &mut State, call: &Call) -> Reply {
     let fields = call.fields();
-    match (call.method.as_str(), call.path.to_lowercase().as_str()) {
+    // pysafeguard's password grant doubles the slash after `RSTS`.
+    let path = call.path.to_lowercase().replace("//", "/");
+    match (call.method.as_str(), path.as_str()) {
         ("POST", "/rsts/oauth2/devicelogin") => start_device(state, call),
         ("POST", "/rsts/oauth2/devicelogin/") => Reply::empty(405),
         ("POST", "/rsts/oauth2/token") => match redeem(state, &fields) {

@@ -60,7 +60,11 @@ fn fill<'a>(shape: Shape<'a>, owner: &str, property: &str, open: &mut Vec<&'a st
             item => json!([item]),
         },
         "boolean" => json!(property == "IsSuccess"),
-        "integer" | "number" => json!(if property == "PercentComplete" { 100 } else { 1 }),
+        "integer" | "number" => match (owner, property) {
+            (_, "PercentComplete") => json!(100),
+            ("TotpValue", "Period") => json!(30),
+            _ => json!(1),
+        },
         "string" if shape.node["format"] == "date-time" => json!(time::now()),
         "string" => json!(string(owner, property)),
         _ => {
