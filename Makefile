@@ -22,7 +22,7 @@ wasm-target:
 tools: $(TOOLS)/conda/bin/node $(TOOLS)/python/installed
 
 $(TOOLS)/conda/bin/node:
-	micromamba create -qy -p $(TOOLS)/conda -c conda-forge nodejs=24 kubernetes-helm actionlint shellcheck docker-compose
+	micromamba create -qy -p $(TOOLS)/conda -c conda-forge nodejs=24 kubernetes-helm actionlint shellcheck docker-compose cargo-deny
 
 $(TOOLS)/python/installed: tests/requirements.txt
 	python3 -m venv $(TOOLS)/python
@@ -32,6 +32,7 @@ $(TOOLS)/python/installed: tests/requirements.txt
 lint: wasm-target tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo-deny --workspace --locked check bans licenses sources
 	ruff check tests
 	ruff format --check tests
 	npm ci --silent --prefix shells
@@ -46,7 +47,8 @@ interop: build tools
 
 # One set of tests against the native binary, `jco serve` and workerd.
 edge: dist
-	cargo run --locked -p sallyport-edge-compose -- target/edge/taken-over.wasm --tools misbehaving
+	cargo build --locked --workspace --bins
+	target/debug/sallyport-edge-compose target/edge/taken-over.wasm --tools misbehaving
 	pytest -q -rs tests/edge
 
 dist: build
