@@ -4,7 +4,7 @@ use std::io::Write;
 
 use sallyport_test_support::{Era, Vault, eventually, json};
 
-use crate::{JSON, ask_who, hanging_call, head, open, ready, rest, who};
+use crate::{JSON, ask_who, hanging_call, head, open, padded_hanging_call, ready, rest, stop, who};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 
@@ -46,12 +46,35 @@ fn a_body_that_is_not_one_message_gets_400() {
 }
 
 #[test]
-fn a_client_that_never_finishes_its_head_is_dropped_while_others_are_served() {
+fn large_bodies_share_a_budget_that_small_ones_never_need() {
     let vault = Vault::start();
     let server = ready(&vault, &[]);
-    let stalled = ["", "POST /mcp HTTP/1.1\r\nhost: loc"].map(|start| open(&server, start));
+    let known = vault.token("admin");
+    who(&server, &known);
+    let hold = |bearer| padded_hanging_call(&vault, &server, Era::Legacy, bearer, MAX_BODY_BYTES - 1000);
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).to_string() + &" ".repeat(1 << 20);
+    let send = |bearer| rest(open(&server, &(head(bearer, &format!("content-length: {}", list.len())) + &list)));
+    let strangers = ["invented"; 6].map(hold);
+    assert!(send("invented").starts_with("HTTP/1.1 429"));
+    let _verified = [known.as_str(); 2].map(hold);
+    assert!(send(&known).contains("Too many large requests"));
+    assert_eq!(who(&server, &vault.token("operator")), "operator");
+    drop(strangers);
+    eventually("there is room again", || send("invented").starts_with("HTTP/1.1 200"));
+}
+
+/// One test, so that the waits overlap.
+#[test]
+fn a_stalled_head_body_or_drain_comes_to_an_end_while_others_are_served() {
+    let vault = Vault::start();
+    let (server, draining) = (ready(&vault, &[]), ready(&vault, &[("SALLYPORT_TIMEOUT_SECONDS", "1000")]));
+    let heads = ["", "POST /mcp HTTP/1.1\r\nhost: loc"].map(|start| open(&server, start));
+    let body = open(&server, &(head("any", "content-length: 2") + "{"));
+    let _endless = hanging_call(&vault, &draining, Era::Modern, "any");
     assert_eq!(who(&server, &vault.token("admin")), "admin");
-    assert_eq!(stalled.map(rest), ["", ""]);
+    assert!(stop(draining).contains("calls were still running"));
+    assert_eq!(heads.map(rest), ["", ""]);
+    assert!(rest(body).starts_with("HTTP/1.1 408"));
 }
 
 #[test]

@@ -71,6 +71,10 @@ fn head(bearer: &str, more: &str) -> String {
 
 /// Starts a call that the appliance never answers. It lasts as long as the connection.
 fn hanging_call(vault: &Vault, server: &HttpServer, era: Era, bearer: &str) -> TcpStream {
+    padded_hanging_call(vault, server, era, bearer, 0)
+}
+
+fn padded_hanging_call(vault: &Vault, server: &HttpServer, era: Era, bearer: &str, padding: usize) -> TcpStream {
     vault.inject(Fault::on("/v4/Assets", 1, FaultKind::Hang));
     let (mut parameters, mut headers) = (reading("/v4/Assets"), "");
     if era == Era::Modern {
@@ -79,6 +83,7 @@ fn hanging_call(vault: &Vault, server: &HttpServer, era: Era, bearer: &str) -> T
         headers = "mcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\nmcp-name: Safeguard_Execute\r\n";
     }
     let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": parameters}).to_string();
+    let body = body + &" ".repeat(padding);
     let before = vault.in_flight();
     let stream = open(server, &(head(bearer, &format!("{headers}content-length: {}", body.len())) + &body));
     eventually("the call reaches the appliance", || vault.in_flight() > before);

@@ -1,4 +1,5 @@
-//! How many requests may be under way, in all and for one caller. Past that, the refusal is immediate.
+//! How many requests may be under way, in all and for one caller, and how many bytes their bodies may hold.
+//! Past that, the refusal is immediate.
 
 use std::{
     collections::HashMap,
@@ -9,6 +10,11 @@ use std::{
 use http::{StatusCode, header};
 
 use crate::reply::{self, Response};
+
+/// What a body may hold without asking, so that large ones never crowd out ordinary calls.
+const OWN_BYTES: usize = 64 << 10;
+/// What all bodies together may hold beyond that.
+const SHARED_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Who {
@@ -24,6 +30,7 @@ pub(crate) enum Who {
 struct Counts {
     all: usize,
     unverified: usize,
+    shared_bytes: usize,
     each: HashMap<Who, usize>,
 }
 
@@ -35,6 +42,7 @@ pub(crate) struct Admission {
 
 pub(crate) struct Ticket {
     who: Who,
+    shared_bytes: usize,
     counts: Arc<Mutex<Counts>>,
 }
 
@@ -50,8 +58,7 @@ impl Admission {
     pub(crate) fn enter(&self, who: Who) -> Result<Ticket, Box<Response>> {
         let mut counts = lock(&self.counts);
         let is_unverified = matches!(who, Who::Unverified(_));
-        // A quarter of the room is kept for callers who have proved themselves.
-        let limit = if counts.all >= self.max || (is_unverified && counts.unverified >= self.max - self.max / 4) {
+        let limit = if counts.all >= self.max || (is_unverified && counts.unverified >= unreserved(self.max)) {
             "SALLYPORT_MAX_CALLS"
         } else if counts.each.get(&who).is_some_and(|count| *count >= self.max_each) {
             "SALLYPORT_MAX_CALLS_PER_CALLER"
@@ -59,14 +66,24 @@ impl Admission {
             counts.all += 1;
             counts.unverified += usize::from(is_unverified);
             *counts.each.entry(who).or_default() += 1;
-            return Ok(Ticket { who, counts: self.counts.clone() });
+            return Ok(Ticket { who, shared_bytes: 0, counts: self.counts.clone() });
         };
-        sallyport_host::count_refusal("too-many-calls");
-        let refusal = reply::text(
-            StatusCode::TOO_MANY_REQUESTS,
-            format!("Too many calls at once ({limit}). Try again in a second.\n"),
-        );
-        Err(reply::with_header(refusal, header::RETRY_AFTER, "1").into())
+        Err(too_many(&format!("calls at once ({limit})")))
+    }
+}
+
+impl Ticket {
+    /// Claims room for a body that has grown to this size, until the call ends.
+    pub(crate) fn make_room(&mut self, body_bytes: usize) -> Result<(), Box<Response>> {
+        let more = body_bytes.saturating_sub(OWN_BYTES + self.shared_bytes);
+        let most = if matches!(self.who, Who::Unverified(_)) { unreserved(SHARED_BYTES) } else { SHARED_BYTES };
+        let mut counts = lock(&self.counts);
+        if more > most.saturating_sub(counts.shared_bytes) {
+            return Err(too_many("large requests at once"));
+        }
+        counts.shared_bytes += more;
+        self.shared_bytes += more;
+        Ok(())
     }
 }
 
@@ -74,9 +91,21 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let mut counts = lock(&self.counts);
         counts.all -= 1;
+        counts.shared_bytes -= self.shared_bytes;
         counts.unverified -= usize::from(matches!(self.who, Who::Unverified(_)));
         if let Some(count) = counts.each.remove(&self.who).filter(|count| *count > 1) {
             counts.each.insert(self.who, count - 1);
         }
     }
+}
+
+/// A quarter of any room is kept for callers who have proved themselves.
+fn unreserved(room: usize) -> usize {
+    room - room / 4
+}
+
+fn too_many(what: &str) -> Box<Response> {
+    sallyport_host::count_refusal("too-many-calls");
+    let refusal = reply::text(StatusCode::TOO_MANY_REQUESTS, format!("Too many {what}. Try again in a second.\n"));
+    reply::with_header(refusal, header::RETRY_AFTER, "1").into()
 }

@@ -4,8 +4,10 @@ use std::{convert::Infallible, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, StatusCode, header};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited, combinators::BoxBody};
+use http_body_util::{BodyExt, Full, combinators::BoxBody};
 use hyper::body::{Body, Incoming};
+
+use crate::admission::Ticket;
 
 const BODY_TIME: Duration = Duration::from_secs(30);
 
@@ -46,7 +48,7 @@ pub(crate) fn holding(response: Response, guard: impl Send + Sync + 'static) -> 
     })
 }
 
-pub(crate) async fn read_body(body: &mut Incoming, limit: usize) -> Result<Bytes, Box<Response>> {
+pub(crate) async fn read_body(body: &mut Incoming, limit: usize, ticket: &mut Ticket) -> Result<Bytes, Box<Response>> {
     let too_large = || {
         text(
             StatusCode::PAYLOAD_TOO_LARGE,
@@ -56,10 +58,18 @@ pub(crate) async fn read_body(body: &mut Incoming, limit: usize) -> Result<Bytes
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large().into());
     }
-    Err(Box::new(match tokio::time::timeout(BODY_TIME, Limited::new(body, limit).collect()).await {
-        Ok(Ok(collected)) => return Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => too_large(),
-        Ok(Err(_)) => text(StatusCode::BAD_REQUEST, "The body ended early.\n"),
-        Err(_) => text(StatusCode::REQUEST_TIMEOUT, "The body did not arrive within 30 seconds.\n"),
-    }))
+    let reading = async {
+        let mut bytes = Vec::new();
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|_| text(StatusCode::BAD_REQUEST, "The body ended early.\n"))?;
+            bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+            if bytes.len() > limit {
+                return Err(Box::new(too_large()));
+            }
+            ticket.make_room(bytes.len())?;
+        }
+        Ok::<Bytes, Box<Response>>(bytes.into())
+    };
+    let late = |_| text(StatusCode::REQUEST_TIMEOUT, "The body did not arrive within 30 seconds.\n");
+    tokio::time::timeout(BODY_TIME, reading).await.map_err(late)?
 }

@@ -125,8 +125,8 @@ impl Router {
     }
 
     async fn page(&self, head: Parts, body: &mut Incoming, peer: Peer) -> Result<Response, Box<Response>> {
-        let _ticket = self.admission.enter(Who::Unverified(peer.address))?;
-        let request = Request::from_parts(head, reply::read_body(body, MAX_FORM_BYTES).await?);
+        let mut ticket = self.admission.enter(Who::Unverified(peer.address))?;
+        let request = Request::from_parts(head, reply::read_body(body, MAX_FORM_BYTES, &mut ticket).await?);
         // The reveal page goes first, to claim its own sign-ins at the callback that it shares with the bridge.
         let mut response = None;
         if let Some(reveal) = &self.reveal {

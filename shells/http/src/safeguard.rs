@@ -53,13 +53,14 @@ impl Relay {
         };
         let digest = caller.digest().unwrap_or_default();
         caller.is_known = seal.is_some() || lock(&self.accepted).contains(&digest);
-        let ticket = router.admission.enter(if caller.is_known {
+        let mut ticket = router.admission.enter(if caller.is_known {
             Who::Verified(digest)
         } else {
             Who::Unverified(peer.address)
         })?;
         let caller = Arc::new(caller);
-        let response = router.mcp.answer(head, reply::read_body(body, MAX_BODY_BYTES).await?, caller.clone()).await;
+        let response =
+            router.mcp.answer(head, reply::read_body(body, MAX_BODY_BYTES, &mut ticket).await?, caller.clone()).await;
         if caller.is_rejected() {
             lock(&self.accepted).remove(&digest);
             return Ok(self.challenge(&peer, Some("The appliance rejected the token")));

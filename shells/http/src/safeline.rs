@@ -53,8 +53,8 @@ pub(crate) async fn answer(
     {
         return Ok(reply::text(StatusCode::BAD_REQUEST, "Content-Type must be application/json.\n"));
     }
-    let ticket = router.admission.enter(Who::Admitted(peer.address))?;
-    let body = match reply::read_body(body, MAX_BODY_BYTES).await {
+    let mut ticket = router.admission.enter(Who::Admitted(peer.address))?;
+    let body = match reply::read_body(body, MAX_BODY_BYTES, &mut ticket).await {
         Err(refusal) if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE => {
             return Ok(mcp::parse_error("the body is over 1 MiB"));
         }
