@@ -72,8 +72,8 @@ fn a_redirect_is_never_followed() {
 fn a_network_failure_is_named() {
     let waf = Waf::start("");
     for (fault, timeout, words) in [
-        (FaultKind::Hang, "timeout: 1", "timeout"),
-        (FaultKind::Drip, "timeout: 1", "timeout"),
+        (FaultKind::Hang, "timeout: 1", "Timeout"),
+        (FaultKind::Drip, "timeout: 1", "Timeout"),
         (FaultKind::Reset, "timeout: 100", "broke"),
         (FaultKind::CutShort, "timeout: 100", "broke"),
         (FaultKind::GzipBomb, "timeout: 100", "4 MiB"),
