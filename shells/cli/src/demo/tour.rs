@@ -132,7 +132,7 @@ async fn everyday_work(vault: &Client) -> Result<()> {
         Step {
             story: "1. The agent finds an operation in plain words.",
             tool: "Safeguard_Discover",
-            arguments: json!({"search": "failed logins", "limit": 2}),
+            arguments: json!({"search": "failed logins", "limit": 1}),
             expected: "/v4/AuditLog/Logins",
             shown: Shown::Text,
         },
@@ -173,7 +173,7 @@ async fn guarded_work(vault: &Client) -> Result<()> {
     let request = Step {
         story: "5. The agent requests a password.",
         tool: "Safeguard_OpenAccessRequest",
-        arguments: json!({"accountId": 1, "accessRequestType": "Password", "reasonComment": "Patch night"}),
+        arguments: json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "Patch night"}),
         expected: "RequestAvailable",
         shown: Shown::Fields("/data", &["AccountName", "AssetName", "State", "Id"]),
     };
