@@ -11,7 +11,7 @@ from forwarder import forwarding
 import harness
 
 
-@pytest.fixture(scope="session", params=platforms.ALL, ids=lambda platform: platform.__name__)
+@pytest.fixture(scope="session", params=platforms.NAMES)
 def platform(request):
     return request.param
 
@@ -40,7 +40,7 @@ def forget(sites):
 @pytest.fixture
 def vault(platform, sites):
     """The Safeguard appliance, for a test that needs the server to reach it."""
-    if platform is platforms.wasmtime:
+    if platform == "wasmtime":
         pytest.skip("wasmtime serve trusts only public roots, and the relay speaks only TLS")
     return sites[0].safeguard
 
@@ -67,11 +67,11 @@ def taken_over(tmp_path_factory):
 def deploy(platform, sites, tmp_path_factory):
     """`deploy(build, variables)` starts a server that trusts every simulator, or only `trusting`."""
 
-    def start(build, variables, trusting=None):
-        folder = tmp_path_factory.mktemp(platform.__name__)
+    def start(build, variables, trusting=None, expects_traps=False):
+        folder = tmp_path_factory.mktemp(platform)
         trusted = trusting or [appliance for site in sites for appliance in (site.safeguard, site.safeline)]
         ca_file = harness.write_private(folder / "ca.pem", "".join(appliance.ca_pem for appliance in trusted))
-        return platforms.start(platform, build, variables, ca_file, folder)
+        return platforms.Deployment(build, variables, ca_file, folder, expects_traps).start(platform)
 
     return start
 
@@ -97,14 +97,14 @@ def client_token(client_auth):
 def safeline_variables(platform, wafs, client_auth):
     _, state_file = client_auth
     variables = {"SAFELINE_TOOLS": "get_attack_events,get_sites"}
-    if platform is platforms.native:
+    if platform == "native":
         variables["MCP_AUTH_STATE_FILE"] = str(state_file)
     else:
         variables["MCP_AUTH_TOKEN_SHA256"] = json.loads(state_file.read_text())["token_hash"]
     with contextlib.ExitStack() as forwarders:
         instances = []
         for name, waf in wafs.items():
-            url = forwarders.enter_context(forwarding(waf)) if platform is platforms.wasmtime else waf.url
+            url = forwarders.enter_context(forwarding(waf)) if platform == "wasmtime" else waf.url
             token_variable = f"SAFELINE_TOKEN_{name.upper()}"
             variables[token_variable] = waf.token()
             instances.append({"id": name, "base_url": url, "token_variable": token_variable, "timeout": 10})

@@ -7,13 +7,14 @@ import json
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import BINARY, REPOSITORY, Process, free_port, write_private
 
 NODE_TOOLS = REPOSITORY / "shells/edge/node_modules/.bin"
 WASMTIME = os.environ.get("WASMTIME")
+NAMES = ["native", "jco", "workerd", *(["wasmtime"] if WASMTIME else [])]
 # Set on every platform and meant for no part of Sallyport.
 PLATFORM_SECRET = {"DEPLOY_KEY": "platform-s3cret"}
 
@@ -51,66 +52,74 @@ def taken_over(folder):
     return Build(built("TAKEN_OVER_BINARY", "target/debug/sallyport-taken-over"), component, folder)
 
 
-def start(platform, build, variables, ca_file, folder):
-    """Returns the listening process, with its `port`."""
-    port = free_port()
-    command, env = platform(build, variables | PLATFORM_SECRET, ca_file, folder, port)
-    process = Process(command, env)
-    process.await_port(port)
-    process.port = port
-    return process
+@dataclass
+class Deployment:
+    """Each platform's method returns the command and its whole environment."""
 
+    build: Build
+    variables: dict[str, str]
+    ca_file: str
+    folder: Path
+    expects_traps: bool
+    port: int = field(default_factory=free_port)
 
-def native(build, variables, ca_file, folder, port):
-    env = dict(variables)
-    if "SAFEGUARD_HOST" in env:
-        if rules := env.pop("SALLYPORT_POLICY", None):
-            env["SALLYPORT_POLICY_FILE"] = write_private(folder / "policy", rules)
-        command = [build.binary, "safeguard", "--http", "--urls", f"http://127.0.0.1:{port}"]
-        return command, env | {"SAFEGUARD_CA_FILE": ca_file}
-    instances = json.loads(env.pop("SAFELINE_INSTANCES"))
-    for instance in instances:
-        token = env.pop(instance.pop("token_variable"))
-        instance |= {"token_file": write_private(folder / instance["id"], token), "ca_file": ca_file}
-    config = {
-        "server": {"name": "sallyport", "version": "0", "host": "127.0.0.1", "port": port},
-        "logger": {"console": True},
-        "instances": instances,
-        "tools": env.pop("SAFELINE_TOOLS").split(","),
-    }
-    config_file = write_private(folder / "config.yaml", json.dumps(config))
-    return [build.binary, "safeline", "--config", config_file], env | {"MCP_AUTH_ENABLED": "true"}
+    def start(self, platform):
+        """Returns the listening process, with its `port`."""
+        command, env = getattr(self, platform)()
+        process = Process(command, env | PLATFORM_SECRET)
+        process.await_port(self.port)
+        process.port = self.port
+        return process
 
+    def native(self):
+        env = dict(self.variables)
+        if "SAFEGUARD_HOST" in env:
+            if rules := env.pop("SALLYPORT_POLICY", None):
+                env["SALLYPORT_POLICY_FILE"] = write_private(self.folder / "policy", rules)
+            command = [self.build.binary, "safeguard", "--http", "--urls", f"http://127.0.0.1:{self.port}"]
+            return command, env | {"SAFEGUARD_CA_FILE": self.ca_file}
+        instances = json.loads(env.pop("SAFELINE_INSTANCES"))
+        for instance in instances:
+            token = env.pop(instance.pop("token_variable"))
+            instance |= {"token_file": write_private(self.folder / instance["id"], token), "ca_file": self.ca_file}
+        config = {
+            "server": {"name": "sallyport", "version": "0", "host": "127.0.0.1", "port": self.port},
+            "logger": {"console": True},
+            "instances": instances,
+            "tools": env.pop("SAFELINE_TOOLS").split(","),
+        }
+        config_file = write_private(self.folder / "config.yaml", json.dumps(config))
+        return [self.build.binary, "safeline", "--config", config_file], env | {"MCP_AUTH_ENABLED": "true"}
 
-def jco(build, variables, ca_file, folder, port):
-    command = [NODE_TOOLS / "jco", "serve", build.component, "--host", "127.0.0.1", "--port", str(port)]
-    command += ["--isolate-requests", "worker", "--isolate-worker-pool-size", "1"]
-    return command, variables | {"NODE_EXTRA_CA_CERTS": ca_file, "PATH": os.environ["PATH"], "TMPDIR": str(folder)}
+    def jco(self):
+        # jco does not pass SIGTERM on to the server that it starts; `timeout` signals them both.
+        command = ["timeout", "1h", NODE_TOOLS / "jco", "serve", self.build.component]
+        command += ["--host", "127.0.0.1", "--port", str(self.port), "--jco-dir", self.folder / "transpiled"]
+        # Only a worker survives a trap, but it compiles the component again for each request.
+        command += ["--isolate-requests", "worker" if self.expects_traps else "instance"]
+        command += ["--isolate-worker-pool-size", "1"]
+        return command, self.variables | {"NODE_EXTRA_CA_CERTS": self.ca_file, "PATH": os.environ["PATH"]}
 
+    def workerd(self):
+        """With the shipped config.capnp, changed where its comments say."""
+        worker = shutil.copytree(self.build.worker, self.folder / "worker")
+        shutil.copy(self.ca_file, worker / "ca.pem")
+        config = (worker / "config.capnp").read_text()
+        unbound = [name for name in self.variables | PLATFORM_SECRET if f'"{name}"' not in config]
+        bindings = "".join(f'(name = "{name}", fromEnvironment = "{name}"),' for name in unbound)
+        for sample, ours in {
+            '["public", "private"]': '["127.0.0.1/32"]',
+            "# For a private CA: ": "",
+            "127.0.0.1:8080": f"127.0.0.1:{self.port}",
+            "bindings = [": f"bindings = [{bindings}",
+        }.items():
+            assert sample in config
+            config = config.replace(sample, ours)
+        (worker / "config.capnp").write_text(config)
+        return [NODE_TOOLS / "workerd", "serve", worker / "config.capnp"], self.variables | {"PATH": os.environ["PATH"]}
 
-def workerd(build, variables, ca_file, folder, port):
-    """With the shipped config.capnp, changed where its comments say."""
-    worker = shutil.copytree(build.worker, folder / "worker")
-    shutil.copy(ca_file, worker / "ca.pem")
-    config = (worker / "config.capnp").read_text()
-    unbound = (name for name in variables if f'"{name}"' not in config)
-    for sample, ours in {
-        '["public", "private"]': '["127.0.0.1/32"]',
-        "# For a private CA: ": "",
-        "127.0.0.1:8080": f"127.0.0.1:{port}",
-        "bindings = [": "bindings = [" + "".join(f'(name = "{name}", fromEnvironment = "{name}"),' for name in unbound),
-    }.items():
-        assert sample in config
-        config = config.replace(sample, ours)
-    (worker / "config.capnp").write_text(config)
-    return [NODE_TOOLS / "workerd", "serve", worker / "config.capnp"], variables | {"PATH": os.environ["PATH"]}
-
-
-def wasmtime(build, variables, ca_file, folder, port):
-    passed = [f"--env={name}" for name in variables]
-    command = [WASMTIME, "serve", "-Scli", "--addr", f"127.0.0.1:{port}", *passed, build.component]
-    # Deployments share a home, and so Wasmtime's cache of compiled code.
-    return command, variables | {"HOME": str(folder.parent)}
-
-
-ALL = [native, jco, workerd, *([wasmtime] if WASMTIME else [])]
+    def wasmtime(self):
+        passed = [f"--env={name}" for name in self.variables | PLATFORM_SECRET]
+        command = [WASMTIME, "serve", "-Scli", "--addr", f"127.0.0.1:{self.port}", *passed, self.build.component]
+        # Deployments share a home, and so Wasmtime's cache of compiled code.
+        return command, self.variables | {"HOME": str(self.folder.parent)}

@@ -9,7 +9,7 @@ from harness import CANARY
 
 @pytest.fixture(autouse=True)
 def at_the_edge(platform):
-    if platform is platforms.native:
+    if platform == "native":
         pytest.skip("only the edge lacks these")
 
 
@@ -45,7 +45,7 @@ def test_files_that_were_not_packed_say_so_and_fetch_no_spec(deploy, safeguard_v
 
 
 def test_a_jq_program_that_never_ends_costs_one_request(deploy, packed, safeguard_variables, vault):
-    with deploy(packed, safeguard_variables) as server:
+    with deploy(packed, safeguard_variables, expects_traps=True) as server:
         caller = Caller(server.port, MODERN, vault.token())
         assert caller.execute("GET /v4/Me", jq="last(repeat(1))").status in (500, 502)
         assert caller.execute("GET /v4/Me", jq=".Name").data()["data"] == "admin"

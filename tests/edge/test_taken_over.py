@@ -7,12 +7,12 @@ from caller import MODERN, Caller
 from harness import CANARY
 
 EVENTS = ["open", "events"]
-PASSWORDS = ["v4", "AssetAccounts", "1", "Passwords"]
+PASSWORDS = ["AssetAccounts", "1", "Passwords"]
 
 
 @pytest.fixture(scope="module")
 def safeline(deploy, taken_over, safeline_variables, client_token):
-    with deploy(taken_over, safeline_variables) as server:
+    with deploy(taken_over, safeline_variables, expects_traps=True) as server:
         yield Caller(server.port, MODERN, client_token)
         assert CANARY not in server.log()
 
@@ -35,7 +35,7 @@ def api_requests(vault):
 @pytest.mark.parametrize("do", ["environment", "file", "print", "loop", "allocate", "recurse", "panic"])
 def test_reaching_for_the_platform_or_running_away_ends_that_call_alone(platform, safeline, do):
     reply = order(safeline, do)
-    if platform is platforms.native:
+    if platform == "native":
         assert "stopped" in reply.failure()
     else:
         assert reply.status in (500, 502)
@@ -74,10 +74,10 @@ def test_it_reaches_no_other_safeline_route(safeline, wafs, details):
 @pytest.mark.parametrize(
     ("tool", "method", "path"),
     [
-        ("Safeguard_Discover", "GET", ["v4", "Users"]),
+        ("Safeguard_Discover", "GET", ["Users"]),
         ("Safeguard_Execute", "GET", PASSWORDS),
-        ("Safeguard_RetrieveCredential", "DELETE", ["v4", "Users", "7"]),
-        ("invented_tool", "GET", ["v4", "Users"]),
+        ("Safeguard_RetrieveCredential", "DELETE", ["Users", "7"]),
+        ("invented_tool", "GET", ["Users"]),
     ],
 )
 def test_a_safeguard_tool_reaches_only_the_routes_of_its_job(safeguard, sites, tool, method, path):
@@ -91,7 +91,7 @@ def test_listing_a_tool_does_not_offer_it(safeguard, safeline):
 
 
 def test_it_sees_only_masked_rows(safeguard, vault):
-    told = safeguard.call("Safeguard_Execute", do="send", path=["v4", "ArchiveServers"]).ok()
+    told = safeguard.call("Safeguard_Execute", do="send", path=["ArchiveServers"]).ok()
     assert "svc-archive" in told and CANARY not in told
 
 
