@@ -54,6 +54,13 @@ fn a_bad_setting_is_named() {
 }
 
 #[test]
+fn a_policy_file_with_no_rule_is_pointed_out() {
+    let vault = Vault::start();
+    let empty = vault.program.write("policy.txt", "\n");
+    vault.program.args(&["doctor", "--policy-file", &empty]).run("").fails(0, "holds no rule");
+}
+
+#[test]
 fn an_unknown_name_and_a_closed_port_are_told_apart() {
     let program = Program::default().args(&["safeguard"]);
     // No DNS query can hold so long a label, so none leaves this machine.

@@ -67,8 +67,14 @@ fn a_write_that_meets_a_revoked_token_signs_in_again_and_takes_effect_once() {
     let mut client = vault.client();
     connect(&mut client).ok();
     vault.revoke(&last_token(&vault));
-    client.execute("POST", "/v4/UserGroups", json!({"body": {"Name": "Night shift"}})).ok();
-    assert_eq!(vault.rows("UserGroups").iter().filter(|group| group["Name"] == "Night shift").count(), 1);
+    client
+        .execute(
+            "POST",
+            "/v4/Users",
+            json!({"body": {"Name": "nightshift", "PrimaryAuthenticationProvider": {"Id": -1}}}),
+        )
+        .ok();
+    assert_eq!(vault.rows("Users").iter().filter(|user| user["Name"] == "nightshift").count(), 1);
     assert_eq!(password_checks(&vault), 2);
 }
 

@@ -1,6 +1,7 @@
 //! Which certificates are believed. A distrusted appliance gets no request at all, so no token and no password.
 
-use sallyport_test_support::{Client, Era, Program, Vault, json};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, PKCS_ECDSA_P256_SHA256, date_time_ymd};
+use sallyport_test_support::{Client, Era, HttpServer, Program, Vault, json};
 
 use crate::{ERAS, connect};
 
@@ -63,6 +64,32 @@ fn trust_in_something_else_admits_nothing() {
     ] {
         connect(&mut vault.stdio(Era::Modern, &variables)).fails_with(check).fails_with(&vault.cert_sha256());
         assert!(vault.received().is_empty(), "{variables:?}");
+    }
+}
+
+#[test]
+fn a_self_signed_certificate_is_trusted_only_if_listed_current_and_for_this_name() {
+    let vault = Vault::start();
+    let authority = IsCa::Ca(BasicConstraints::Unconstrained);
+    for (name, is_ca, last_year, when_listed) in [
+        ("127.0.0.1", IsCa::NoCa, 2999, "ok   TLS"),
+        ("127.0.0.1", authority, 2999, "ok   TLS"),
+        ("127.0.0.1", authority, 2020, "the certificate has expired"),
+        ("vault.test", authority, 2999, "the certificate is for another name"),
+    ] {
+        let mut parameters = CertificateParams::new([name.to_owned()]).unwrap();
+        (parameters.is_ca, parameters.not_after) = (is_ca, date_time_ymd(last_year, 1, 1));
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).unwrap();
+        vault.program.write("own.pem", parameters.self_signed(&key).unwrap().pem());
+        vault.program.write("own.key", key.serialize_pem());
+        // Only the handshake matters, so Sallyport's own listener stands in for the appliance.
+        let listen = ["--http", "--urls", "https://127.0.0.1:0", "--tls-cert", "own.pem", "--tls-key", "own.key"];
+        let server = HttpServer::start(&vault.program.args(&listen));
+        let doctor = vault.program.args(&["doctor", "--host", &server.url]);
+        let unlisted = doctor.run("").stdout;
+        assert!(unlisted.contains("FAIL TLS") && unlisted.contains("SAFEGUARD_CERT_SHA256"), "{unlisted}");
+        let listed = doctor.args(&["--ca-file", "own.pem"]).run("").stdout;
+        assert!(listed.contains(when_listed), "{name} {last_year}: {listed}");
     }
 }
 

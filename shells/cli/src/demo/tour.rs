@@ -25,16 +25,18 @@ struct Step {
 /// The part of a result that is worth reading.
 enum Shown {
     Text,
+    LastLine,
     /// These fields of the object, or of each row, at a JSON pointer.
     Fields(&'static str, &'static [&'static str]),
 }
 
 impl Shown {
     fn lines(&self, result: &Value) -> Option<Vec<String>> {
-        let Self::Fields(pointer, names) = self else {
-            return Some(result.as_str()?.lines().map(str::to_owned).collect());
+        let (part, names) = match self {
+            Self::Text => return Some(result.as_str()?.lines().map(str::to_owned).collect()),
+            Self::LastLine => return Some(vec![result.as_str()?.lines().last()?.to_owned()]),
+            Self::Fields(pointer, names) => (result.pointer(pointer)?, names),
         };
-        let part = result.pointer(pointer)?;
         let line = |row: &Value| {
             let fields = names.iter().map(|name| Some(format!("{name}: {}", plain(row.get(name)?))));
             Some(fields.collect::<Option<Vec<_>>>()?.join("   "))
@@ -184,7 +186,7 @@ async fn guarded_work(vault: &Client) -> Result<()> {
             tool: "Safeguard_RetrieveCredential",
             arguments: json!({"kind": "access-request-password", "accessRequestId": id}),
             expected: "/reveal?",
-            shown: Shown::Fields("", &["url"]),
+            shown: Shown::LastLine,
         },
         Step {
             story: "7. It hands the request back.",

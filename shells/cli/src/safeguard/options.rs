@@ -110,6 +110,9 @@ impl GuardRails {
             Some(path) => Rules::parse(&text_file::read(path)?).with_context(|| path.display().to_string())?,
             None => Rules::default(),
         };
+        if self.policy_file.is_some() && rules.is_empty() {
+            tracing::warn!("the policy file holds no rule, so it denies nothing");
+        }
         for rule in rules.unmatched() {
             tracing::warn!("a rule of the policy file matches no known operation; check its spelling: {rule}");
         }
