@@ -88,3 +88,11 @@ fn a_faulty_or_missing_file_stops_the_start() {
         assert!(finished.code == Some(2) && finished.stderr.contains(advice), "{path}: {}", finished.stderr);
     }
 }
+
+#[test]
+fn a_file_with_no_rule_is_reported() {
+    let vault = Vault::start();
+    let mut client = client(&vault, "", "full");
+    assert_sent(&vault, &mut client, "GET /v4/Users");
+    assert!(client.close().contains("holds no rule"));
+}
