@@ -75,9 +75,13 @@ fn a_query_arrives_as_it_was_meant() {
 fn a_body_is_sent_as_the_same_json_whether_object_or_text() {
     let (vault, mut client) = start();
     for (name, as_text) in [("one", false), ("two", true)] {
-        let body = json!({"Name": name, "Description": "a \"quoted\" word"});
+        let body = json!({"Name": name, "Description": "a \"quoted\" word", "PlatformId": 1});
         client
-            .execute("POST", "/v4/Roles", json!({"body": if as_text { json!(body.to_string()) } else { body.clone() }}))
+            .execute(
+                "POST",
+                "/v4/Assets",
+                json!({"body": if as_text { json!(body.to_string()) } else { body.clone() }}),
+            )
             .ok();
         assert_eq!(last_body(&vault), body);
     }

@@ -57,7 +57,7 @@ fn a_patch_may_replace_a_masked_value_and_does_not_show_it() {
 #[test]
 fn a_put_that_omits_properties_points_to_patch() {
     let (_vault, mut client) = start();
-    let reply = client.execute("PUT", "/v4/Roles/1", json!({"body": {"Id": 1, "Name": "Renamed"}}));
+    let reply = client.execute("PUT", "/v4/Assets/1", json!({"body": {"Id": 1, "Name": "Renamed", "PlatformId": 1}}));
     assert_has(reply.ok(), &["put_omits_properties", "Description", "PATCH"]);
 }
 
@@ -76,7 +76,7 @@ fn a_dry_run_shows_the_request_verdict_problems_and_effect_and_writes_nothing() 
             "/problems",
             json!(["`Priority` should be integer."]),
         ),
-        ("PUT", "/v4/Roles/1", renamed.clone(), "/changes/1/field", json!("Description")),
+        ("PUT", "/v4/Roles/1", renamed.clone(), "/changes/2/field", json!("Description")),
         (
             "PATCH",
             "/v4/Roles/1",

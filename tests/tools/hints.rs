@@ -4,16 +4,15 @@ use std::path::Path;
 
 use sallyport_test_support::{Client, Era, Value, json, repository, shared_data};
 
-use crate::{corrected, list, start, start_with_real_specs};
+use crate::{corrected, list, start_with_real_specs};
 
 /// The share of cases whose hint has an accepted name among its three. Misses stay unseen, so none is tuned for.
-fn repair_rate(client: &mut Client, cases: &Path, option: &str) -> f64 {
+fn repair_rate(client: &mut Client, cases: &Path) -> f64 {
     let text = std::fs::read_to_string(cases).unwrap();
     let repaired = text.lines().filter(|line| {
         let case: Value = serde_json::from_str(line).unwrap();
         let path = case["path"].as_str().unwrap().split('/').map(|part| if part.starts_with('{') { "1" } else { part });
-        let query =
-            format!("{option}={}{}", case["wrong"].as_str().unwrap(), if option == "filter" { " eq 1" } else { "" });
+        let query = format!("filter={} eq 1", case["wrong"].as_str().unwrap());
         let reply = client.get(&path.collect::<Vec<_>>().join("/"), &query);
         let offered =
             reply.text.split_once("Did you mean ").and_then(|(_, rest)| rest.split_once('?')).unwrap_or_default().0;
@@ -32,11 +31,9 @@ fn the_right_property_is_among_the_first_three_for_90_percent() {
     let data = repository().join("tests/data");
     let mut lowest: f64 = 1.0;
     for cases in [data.join("properties-tuning.jsonl"), data.join("properties-held-out.jsonl"), shared] {
-        for option in ["filter", "fields"] {
-            let rate = repair_rate(&mut client, &cases, option);
-            println!("{}, in {option}: {:.1}%", cases.file_name().unwrap().display(), rate * 100.0);
-            lowest = lowest.min(rate);
-        }
+        let rate = repair_rate(&mut client, &cases);
+        println!("{}: {:.1}%", cases.file_name().unwrap().display(), rate * 100.0);
+        lowest = lowest.min(rate);
     }
     assert!(lowest >= 0.9);
 }

@@ -77,7 +77,7 @@ fn arguments_narrow_a_topic() {
             "more: raise `limit`",
             "Asset",
         ),
-        (json!({"topic": "enum", "name": "RequestState"}), "Did you mean", "in total"),
+        (json!({"topic": "enum", "name": "AccessRequestStatus"}), "Did you mean", "in total"),
     ] {
         let reply = client.call("Safeguard_Reference", arguments);
         assert!(reply.ok().contains(has) && !reply.text.contains(lacks), "{has}: {}", reply.text);

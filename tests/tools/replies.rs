@@ -33,7 +33,7 @@ fn a_binary_reply_is_described_and_an_empty_one_is_null() {
     assert!(reply.json()["data"].is_null());
     assert_has(&reply.text, &["body_withheld", "5 bytes of image/png"]);
     assert_eq!(
-        client.execute("DELETE", "/v4/Roles/3", json!({})).json(),
+        client.execute("DELETE", "/v4/Users/6", json!({})).json(),
         json!({"data": null, "meta": {"notices": []}})
     );
 }
@@ -46,7 +46,7 @@ fn a_short_or_empty_audit_list_says_why() {
         ("userId=99&startDate=2020-01-01", &["empty_audit_result", "from 2020-01-01", "userId=99"]),
         ("filter=LogTime gt '2020-01-01'", &["auto_window_applied", "one-day window"]),
         ("count=true", &["count_only_response", "one-day window"]),
-        ("filter=EventName eq 'AuthenticationFailure'", &["unknown_enum_value", "UserAuthenticationFailed"]),
+        ("filter=EventName eq 'AuthenticationFailure'", &["unknown_event_name", "UserAuthenticationFailed"]),
     ] {
         assert_has(client.get("/v4/AuditLog/Logins", query).ok(), expected);
     }
@@ -63,10 +63,10 @@ fn all_that_the_model_needs_is_in_one_text_block() {
 #[test]
 fn a_write_with_no_answer_is_unknown_and_is_not_sent_again() {
     let (vault, mut client) = start();
-    vault.inject(Fault::on("/Roles", 1, FaultKind::Reset));
-    let reply = client.execute("POST", "/v4/Roles", json!({"body": {"Name": "New"}}));
+    vault.inject(Fault::on("/Users", 1, FaultKind::Reset));
+    let reply = client.execute("POST", "/v4/Users", json!({"body": {"Name": "New"}}));
     reply.fails_with("Outcome unknown").fails_with("Read the object");
-    assert_eq!(vault.routes(), ["POST /v4/Roles"]);
+    assert_eq!(vault.routes(), ["POST /v4/Users"]);
 }
 
 #[test]

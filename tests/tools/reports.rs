@@ -120,6 +120,7 @@ fn a_program_that_fails_or_never_ends_costs_one_call() {
     {
         client.execute("GET", "/v4/Users", json!({"jq": jq})).fails_with(expected);
     }
-    let written = client.execute("POST", "/v4/Roles", json!({"body": {"Name": "New"}, "jq": ".[0]"}));
+    let written =
+        client.execute("POST", "/v4/Assets", json!({"body": {"Name": "New", "PlatformId": 1}, "jq": ".Name.First"}));
     assert_eq!((written.notices(), &written.json()["data"]["Name"]), (vec!["jq_failed".to_owned()], &json!("New")));
 }

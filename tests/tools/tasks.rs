@@ -56,13 +56,16 @@ fn a_location_on_another_origin_is_not_followed() {
 #[test]
 fn a_batch_leads_with_its_failure_whatever_is_cut() {
     let (_vault, mut client) = start();
-    let asset = |index: usize| {
-        let name = if index == 18 { "web-01".to_owned() } else { format!("new-{index}") };
-        json!({"Name": name, "PlatformId": 1, "AssetPartitionId": -1, "Padding": "x".repeat(3000)})
+    let account = |index: usize| {
+        let name = if index == 18 { "root".to_owned() } else { format!("new-{index}") };
+        json!({"Name": name, "Asset": {"Id": 1}, "Padding": "x".repeat(3000)})
     };
-    let reply =
-        client.execute("POST", "/v4/Assets/BatchCreate", json!({"body": (0..20).map(asset).collect::<Value>()}));
-    let lead = r#"{"meta":{"batch":{"total":20,"succeeded":19,"failed":1,"failures":[{"index":18,"item":"web-01""#;
+    let reply = client.execute(
+        "POST",
+        "/v4/AssetAccounts/BatchCreate",
+        json!({"body": (0..20).map(account).collect::<Value>()}),
+    );
+    let lead = r#"{"meta":{"batch":{"total":20,"succeeded":19,"failed":1,"failures":[{"index":18,"item":"root""#;
     assert!(reply.ok().starts_with(lead) && reply.text.len() <= CAP, "{}", reply.text);
     assert_has(&reply.text, &["already exists", "batch_items_failed", "body_truncated_records"]);
 }
@@ -71,6 +74,6 @@ fn a_batch_leads_with_its_failure_whatever_is_cut() {
 fn a_batch_in_which_nothing_succeeded_is_an_error() {
     let (_vault, mut client) = start();
     client
-        .execute("POST", "/v4/Assets/BatchDelete", json!({"body": [98, 99], "jq": "length"}))
+        .execute("POST", "/v4/AssetAccounts/BatchDelete", json!({"body": [98, 99], "jq": "length"}))
         .fails_with(r#""failed":2"#);
 }

@@ -34,10 +34,13 @@ fn wrong_method(attempt: &Attempt) -> Option<Hint> {
     let methods: Vec<_> = operations.iter().filter(|op| op.template == *template).map(|op| op.method).collect();
     let names: Vec<_> = methods.iter().map(|method| method_name(*method)).collect();
     let mut text = format!("{template} supports {}.", names.join(", "));
-    if matches!(attempt.method, Method::Put | Method::Patch | Method::Delete) && methods.contains(&Method::Get) {
+    let is_edit = matches!(attempt.method, Method::Put | Method::Patch | Method::Delete);
+    if is_edit && operations.iter().any(|op| op.template == *template && op.method == Method::Get && op.returns_list) {
         text.push_str(" To change or delete one item of a list, add its id to the path.");
     }
     let corrected = match methods[..] {
+        // A read does not do what a write was meant to.
+        [Method::Get] if is_edit => None,
         [method] if method != Method::Delete => Some(Attempt { method, ..attempt.clone() }),
         _ => None,
     };

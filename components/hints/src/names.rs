@@ -66,9 +66,16 @@ const RELATED: &[&str] = &[
     "allow allowed can enabled permit",
     "directory domain",
     "frequency interval repeat",
+    "result outcome success error",
+    "error message reason",
+    "encrypted protected",
 ];
 /// Runs of words that mean one word.
-const PHRASES: [(&str, &str); 14] = [
+const PHRASES: &[(&str, &str)] = &[
+    (" username ", " user name "),
+    (" host name ", " hostname "),
+    (" dns name ", " hostname "),
+    (" common name ", " subject "),
     (" not after ", " expiration "),
     (" valid to ", " expiration "),
     (" valid until ", " expiration "),
@@ -86,6 +93,8 @@ const PHRASES: [(&str, &str); 14] = [
 ];
 /// Words that callers add or drop without changing what they mean.
 const FILLER: [&str; 10] = ["is", "has", "was", "property", "effective", "info", "the", "of", "out", "require"];
+/// Words that tell a value's type more than its meaning.
+const GENERIC: [&str; 6] = ["date", "time", "on", "at", "last", "code"];
 
 /// Up to three of `known`, likeliest first.
 pub fn similar(wrong: &str, known: &[String]) -> Vec<String> {
@@ -114,7 +123,11 @@ fn likeness(wanted: &[String], name: &str) -> f32 {
     let (parents, leaf) = name.rsplit_once('.').unwrap_or(("", name));
     let (parents, leaf) = (words(parents), words(leaf));
     let all = [parents.as_slice(), leaf.as_slice()].concat();
-    let nesting = 0.02 * name.matches('.').count() as f32;
+    // An array's size would otherwise trail the array itself into every list.
+    if name.ends_with(".Count") && share(&leaf, wanted) == 0.0 {
+        return 0.0;
+    }
+    let nesting = 0.03 * name.matches('.').count().pow(2) as f32;
     let spelling = |words: &[String]| match strsim::osa_distance(&wanted.concat(), &words.concat()) {
         distance if distance <= wanted.concat().len() / 5 => 1.1 - 0.07 * distance as f32,
         _ => 0.0,
@@ -128,7 +141,11 @@ fn likeness(wanted: &[String], name: &str) -> f32 {
 /// How much of `these` is found among `those`.
 fn share(these: &[String], those: &[String]) -> f32 {
     let (found, all) = these.iter().fold((0.0, f32::EPSILON), |(found, all), word| {
-        let weight = if FILLER.contains(&word.as_str()) { 0.15 } else { 1.0 };
+        let weight = match word.as_str() {
+            word if FILLER.contains(&word) => 0.15,
+            word if GENERIC.contains(&word) => 0.55,
+            _ => 1.0,
+        };
         (found + weight * those.iter().map(|other| word_likeness(word, other)).fold(0.0, f32::max), all + weight)
     });
     found / all

@@ -51,8 +51,8 @@ fn both_ends(error: &str) -> String {
 }
 
 fn compile(program: &str) -> Result<Filter<Data>, String> {
-    let clock = load::parse("def now: $__now;", |parser| parser.defs()).unwrap_or_default();
-    let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(clock);
+    let prelude = load::parse(include_str!("prelude.jq"), |parser| parser.defs()).unwrap_or_default();
+    let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(prelude);
     let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
     let at = |rest: &str, problem: String| {
         let offset = if rest.is_empty() { program.len() } else { load::span(program, rest).start };
@@ -88,6 +88,19 @@ mod tests {
             [("add", "3"), (".[]", "[1,2]"), ("empty", "[]"), ("now | todate", "\"1970-01-01T00:01:00Z\"")]
         {
             assert_eq!(run(program, "[1,2]".into(), 60).as_deref(), Ok(expected), "{program}");
+        }
+    }
+
+    #[test]
+    fn the_prelude_fills_in_for_jq_and_keeps_formulas_text() {
+        for (program, expected) in [
+            ("@csv", r#""-1,\"'=a\"\"\t\",,false""#),
+            ("@tsv", r#""-1\t'=a\"\\t\t\tfalse""#),
+            ("map(IN(-1, false))", "[true,false,false,true]"),
+            (".[:1] | INDEX(.)", r#"{"-1":-1}"#),
+            ("[leaf_paths] | length", "4"),
+        ] {
+            assert_eq!(run(program, r#"[-1,"=a\"\t",null,false]"#.into(), 0).as_deref(), Ok(expected), "{program}");
         }
     }
 

@@ -105,12 +105,15 @@ impl Document {
     }
 
     fn fit(&self, wanted: &[&str]) -> Option<Fit> {
-        let mut words: Vec<_> = roots(self.id).collect();
+        let tags = self.header("tags").unwrap_or_default();
+        // Taking roots is most of the cost, and a root is the start of its word.
+        let is_met = |text: &&str| wanted.iter().any(|root| text.contains(root));
+        let mut words: Vec<_> = Some(self.id).filter(is_met).into_iter().flat_map(roots).collect();
         if words == wanted {
             return Some(Fit::Id);
         }
         let mut best = holds(&words, wanted).then_some(Fit::PartOfId);
-        for tag in self.header("tags").unwrap_or_default().split(',') {
+        for tag in Some(tags).filter(is_met).into_iter().flat_map(|tags| tags.split(',')).filter(is_met) {
             words.clear();
             words.extend(roots(tag));
             if words == wanted {

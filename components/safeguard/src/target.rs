@@ -2,7 +2,7 @@
 //!
 //! These checks exist for their messages. The host's gate judges every path again.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::glue::{Method, Service, http};
@@ -109,9 +109,18 @@ pub fn path_text(path: &[String]) -> String {
 
 /// Text that `parse_query` reads back exactly, encoded no more than that takes.
 pub fn query_text(query: &[(String, String)]) -> String {
-    let encode = |text: &str| text.replace('%', "%25").replace('&', "%26");
-    let options: Vec<_> = query.iter().map(|(name, value)| format!("{}={}", encode(name), encode(value))).collect();
-    options.join("&")
+    query.iter().map(option_text).collect::<Vec<_>>().join("&")
+}
+
+fn option_text(option: &(String, String)) -> String {
+    let written = |encode: fn(&str) -> String| format!("{}={}", encode(&option.0), encode(&option.1));
+    let plain = written(|text| text.replace('%', "%25").replace('&', "%26"));
+    // A quote left open would reach into the options that follow.
+    let ends_here = option_length(&format!("{plain}&'&\"&")) == plain.len();
+    if ends_here && parse_query(&plain).is_ok_and(|read| read == std::slice::from_ref(option)) {
+        return plain;
+    }
+    written(|text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string())
 }
 
 /// The `Safeguard_Execute` arguments for a request. The body is left out, as it may hold a secret.
@@ -194,6 +203,7 @@ mod tests {
             ("q=O'Brien&filter=Name eq 'x'", vec!["O'Brien", "Name eq 'x'"]),
             ("filter=Name%20eq%20%27a+b%2525%27", vec!["Name eq 'a+b%25'"]),
             ("q=%admin%", vec!["%admin%"]),
+            ("filter=a%27&q=b%27&%3F%3D%20=the%20", vec!["a'", "b'", "the "]),
         ] {
             let pairs = parse_query(text).unwrap();
             assert_eq!(pairs.iter().map(|(_, value)| value.as_str()).collect::<Vec<_>>(), values, "{text}");

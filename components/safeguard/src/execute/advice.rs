@@ -52,21 +52,16 @@ pub fn empty_audit(call: &Call, route: &Route) -> Option<Notice> {
     Some(Notice::new("empty_audit_result", format!("No entries{page}{window}, with {scope}.")).suggest(advice))
 }
 
-/// A filter on a value that its enum lacks matches nothing, which reads as if nothing had happened.
-pub fn unknown_value(call: &Call) -> Option<Notice> {
-    let parts: Vec<_> = options::get(&call.query, "filter")?.split('\'').collect();
-    parts.chunks_exact(2).find_map(|pair| {
-        let (before, value) = (pair[0].trim_end().strip_suffix(" eq")?, pair[1]);
-        let name = before.trim_end().rsplit([' ', '(', '.']).next()?;
-        let values = catalog::enumeration(name);
-        if values.is_empty() || values.iter().any(|known| known.eq_ignore_ascii_case(value)) {
-            return None;
-        }
-        let near = hints::similar(value, &values).join(", ");
-        let guess = if near.is_empty() { near } else { format!(" Did you mean {near}?") };
-        let notice = Notice::new("unknown_enum_value", format!("'{}' is no {name}.{guess}", clip(value, 100)));
-        Some(notice.suggest(format!("Safeguard_Reference topic=enum name={name} lists the values.")))
-    })
+/// A guessed event name matches nothing, which reads as if nothing had happened.
+pub fn unknown_event(call: &Call) -> Option<Notice> {
+    let comparisons = options::get(&call.query, "filter")?.split("EventName eq '").skip(1);
+    let events = catalog::enumeration("EventName");
+    let is_unknown = |name: &&str| !events.is_empty() && !events.iter().any(|event| event.eq_ignore_ascii_case(name));
+    let name = comparisons.filter_map(|rest| rest.split('\'').next()).find(is_unknown)?;
+    let near = hints::similar(name, &events).join(", ");
+    let guess = if near.is_empty() { near } else { format!(" Did you mean {near}?") };
+    let notice = Notice::new("unknown_event_name", format!("No event is named '{}'.{guess}", clip(name, 100)));
+    Some(notice.suggest("Safeguard_Reference topic=enum name=EventName lists them, narrowed by `pattern`."))
 }
 
 /// One day is easily taken for all time in a total, and a filter on `LogTime` does not widen it.

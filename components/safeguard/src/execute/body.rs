@@ -24,12 +24,15 @@ pub struct Problem {
 
 /// Plain text passes for a body only where the catalog says that the body is one string.
 pub fn check_plain_text(call: &Call, route: &Route) -> Result<(), String> {
-    let admits = |operation: &catalog::Operation, json| catalog::check_body(operation.id, json, false).is_empty();
-    let takes_text = |operation: &catalog::Operation| admits(operation, r#""text""#) && !admits(operation, "{}");
     if !call.body_was_quoted || route.operation.as_ref().is_some_and(takes_text) {
         return Ok(());
     }
     Err(format!("`body` is not JSON; Safeguard_Schema shows an example. {QUOTE_IT}"))
+}
+
+fn takes_text(operation: &catalog::Operation) -> bool {
+    let admits = |json| catalog::check_body(operation.id, json, false).is_empty();
+    admits(r#""text""#) && !admits("{}")
 }
 
 pub fn problems(call: &Call, route: &Route) -> Vec<Problem> {
@@ -38,7 +41,12 @@ pub fn problems(call: &Call, route: &Route) -> Vec<Problem> {
         let text = "This operation takes a file, and only JSON can be sent. A person can use the web client.".into();
         return vec![Problem { path: String::new(), text, is_unknown_name: false }];
     }
-    let Some(body) = &call.body else { return Vec::new() };
+    let body = match &call.body {
+        Some(body) => body,
+        // A comment may be left out. Any other missing body lacks whatever an empty one does.
+        None if operation.takes == catalog::Upload::Nothing || takes_text(operation) => return Vec::new(),
+        None => "{}",
+    };
     let described = catalog::check_body(operation.id, body, call.method == Method::Patch).into_iter().map(|found| {
         let is_unknown_name = !found.known_names.is_empty();
         let name = found.path.rsplit('.').next().unwrap_or_default();

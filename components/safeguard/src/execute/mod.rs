@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     }
     let is_empty = reply.data.trim() == "[]";
     if is_empty || reply.meta.count == Some(0) {
-        reply.meta.notices.extend(advice::unknown_value(&call));
+        reply.meta.notices.extend(advice::unknown_event(&call));
     }
     if is_empty {
         reply.meta.notices.extend(advice::empty_audit(&call, &route));
