@@ -94,7 +94,8 @@ impl Reveal {
     fn explain(&self, browser: &Browser<'_>, query: &Params) -> Result<Reply, Stop> {
         let (_, asked) = self.judge(query.one("r").ok_or(Stop::BadLink)?)?;
         let appliance = page::appliance_name(&self.server);
-        let body = format!(include_str!("confirm.html"), appliance = escape(&appliance), asked = escape(&asked));
+        let body =
+            format!(include_str!("confirm.html"), appliance = escape(&appliance), asked = view::request_line(&asked));
         Ok(browser.ask("View a credential", &body, BUTTON))
     }
 
@@ -181,11 +182,9 @@ impl Stop {
                 "This link is incomplete or damaged.",
                 "Copy the whole link, or ask your assistant for a new one.",
             ),
-            Self::Refused(why) => (
-                StatusCode::FORBIDDEN,
-                why.as_str(),
-                "When that is put right, open the link again or ask for a new one.",
-            ),
+            Self::Refused(why) => {
+                (StatusCode::FORBIDDEN, why.as_str(), "Nothing was shown to you or to your assistant.")
+            }
             Self::NotStarted => (
                 StatusCode::BAD_REQUEST,
                 "This sign-in has expired, has already finished, or was not started in this browser.",

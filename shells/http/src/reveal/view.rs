@@ -26,9 +26,19 @@ const MAX_INLINE_BYTES: usize = 64;
 
 /// `link` replaces the callback in the address bar, so that a reload starts afresh.
 pub(super) fn render(secret: &Secret, asked: &str, link: &str) -> Reply {
-    let content = secret.file().map_or_else(|| entries(&secret.entries(), unix_now()), file);
-    let body = format!(include_str!("view.html"), asked = escape(asked), link = escape(link), content = content);
+    let mut found = secret.entries();
+    // A bare string has no label of its own.
+    for (label, _) in found.iter_mut().flatten().filter(|(label, _)| label.is_empty()) {
+        label.push_str(if asked.ends_with("Password") { "Password" } else { "Secret" });
+    }
+    let content = secret.file().map_or_else(|| entries(&found, unix_now()), file);
+    let body = format!(include_str!("view.html"), asked = request_line(asked), link = escape(link), content = content);
     page::render(StatusCode::OK, "Your credential", &body, Ability::Script(SCRIPT))
+}
+
+/// As HTML that wraps between path segments.
+pub(super) fn request_line(asked: &str) -> String {
+    escape(asked).replace('/', "/<wbr>")
 }
 
 fn file(bytes: &[u8]) -> String {
@@ -62,7 +72,7 @@ fn one_time_code(fields: &[(String, String)], now: u64) -> Option<String> {
 
 fn field(label: &str, value: &str) -> String {
     let class = if value.len() > MAX_INLINE_BYTES || value.contains('\n') { "value long" } else { "value" };
-    let (name, value) = (escape(if label.is_empty() { "Secret" } else { label }), escape(value));
+    let (name, value) = (escape(label), escape(value));
     let row = if PLAIN_LABELS.contains(&label) {
         format!(r#"<code class="{class}">{value}</code>"#)
     } else {
