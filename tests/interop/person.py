@@ -3,10 +3,10 @@
 import queue
 import re
 
+from agent import MODERN, data, new_client, text
 from anyio.from_thread import start_blocking_portal
 from mcp.client.oauth import BrowserAuth
 
-from agent import MODERN, data, new_client, text
 from harness import PASSWORD, PATIENCE
 
 

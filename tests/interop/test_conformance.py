@@ -11,11 +11,11 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from agent import ERAS, LEGACY, MODERN
+from nginx import Nginx
 
 import harness
-from agent import ERAS, LEGACY, MODERN
 from harness import PATIENCE, REAL_SPECS, Simulators
-from nginx import Nginx
 
 NODE_PROGRAMS = Path(__file__).parent / "node_modules/.bin"
 Endpoint = namedtuple("Endpoint", ["direct", "proxied"])
@@ -74,7 +74,9 @@ def run_node(program, arguments, folder):
     assert (NODE_PROGRAMS / program).exists(), "run `npm install --prefix tests/interop`"
     env = {"PATH": os.environ["PATH"], "HOME": folder}
     command = [NODE_PROGRAMS / program, *arguments]
-    return subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, timeout=2 * PATIENCE)
+    return subprocess.run(
+        command, env=env, cwd=folder, capture_output=True, text=True, timeout=2 * PATIENCE, check=False
+    )
 
 
 def faults(arguments, folder):

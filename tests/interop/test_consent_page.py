@@ -8,10 +8,9 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import httpx2
 import pytest
-from playwright.sync_api import expect
-
 from agent import Bearer, connect
 from person import OAuthClient, press, sign_in
+from playwright.sync_api import expect
 
 NAME = "<b>Night</b> & day"
 VERIFIER = "v" * 43

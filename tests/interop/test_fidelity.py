@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+from agent import LEGACY, connect, stdio, text
 from pysafeguard import DeviceCodeAuth, PasswordAuth, PkceAuth, SafeguardClient, SafeguardError, Service
 
-from agent import LEGACY, connect, stdio, text
 from harness import CANARY, PASSWORD, REAL_SPECS, eventually
 
 VENDOR = Path(__file__).parent / "node_modules/@oneidentity/safeguard-mcp-linux-x64/safeguard-mcp"

@@ -2,12 +2,12 @@
 
 import httpx2
 import pytest
-from playwright.sync_api import expect
-
 from agent import ERAS, connect
-from harness import CANARY, eventually, free_port
 from nginx import Nginx
 from person import OAuthClient, link_in, press, reveal
+from playwright.sync_api import expect
+
+from harness import CANARY, eventually, free_port
 
 
 def last_bearer(vault):

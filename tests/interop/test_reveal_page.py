@@ -4,11 +4,11 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from agent import Bearer, connect, stdio
+from person import link_in, press, reveal, sign_in
 from playwright.sync_api import expect
 
-from agent import Bearer, connect, stdio
 from harness import CANARY, eventually
-from person import link_in, press, reveal, sign_in
 
 JSON = {"content-type": "application/json"}
 

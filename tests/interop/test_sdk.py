@@ -3,12 +3,12 @@
 import re
 
 import pytest
+from agent import ERAS, LEGACY, Bearer, accept, connect, data, stdio, text
 from mcp.types import ElicitResult
+from person import link_in, sign_in
 
 import harness
-from agent import ERAS, LEGACY, Bearer, accept, connect, data, stdio, text
 from harness import CANARY, REAL_SPECS
-from person import link_in, sign_in
 
 pytestmark = pytest.mark.parametrize("era", ERAS)
 
