@@ -134,6 +134,7 @@ fn protocol_errors_have_v2s_codes_and_statuses() {
         (vec![], "resources/list", json!({}), (200, -32601)),
         (vec![], "prompts/list", json!({}), (200, -32601)),
         (headers(MODERN, "no/such"), "no/such", meta(MODERN), (404, -32601)),
+        (headers(MODERN, "initialize"), "initialize", meta(MODERN), (404, -32601)),
         (vec![], "tools/call", json!({"name": "no_such"}), (200, -32602)),
     ] {
         let response = post(&server, &headers, method, parameters);

@@ -67,7 +67,10 @@ pub(crate) async fn answer(
 /// v2 answers an `initialize` that lacks its parameters, and probes rely on that, as it has no health route.
 fn completed_greeting(body: Bytes) -> Bytes {
     let mut message: Value = serde_json::from_slice(&body).unwrap_or_default();
-    if message["method"] != "initialize" || !(message["params"].is_object() || message["params"].is_null()) {
+    let given = &message["params"];
+    // From 2026-07-28 on there is no such method.
+    let is_legacy = given["_meta"]["io.modelcontextprotocol/protocolVersion"].is_null();
+    if message["method"] != "initialize" || !is_legacy || !(given.is_object() || given.is_null()) {
         return body;
     }
     for (name, default) in [
