@@ -70,7 +70,7 @@ fn a_named_file_must_be_there_and_be_json_but_may_be_empty() {
         program.run("").fails(2, "ours.json").fails(2, cause);
     }
     program.write("ours.json", "// Nothing yet\n");
-    program.run("").ok();
+    program.run("").fails(0, "ours.json is empty");
 }
 
 #[test]

@@ -91,6 +91,7 @@ fn read(path: &Path) -> Result<Entries> {
     let advice = || format!("{} is not valid JSON; mend or remove it", path.display());
     json_strip_comments::strip(&mut text).with_context(advice)?;
     if text.trim().is_empty() {
+        tracing::warn!("{} is empty, so the defaults apply", path.display());
         return Ok(Entries::new());
     }
     let document: Value = serde_json::from_str(&text).with_context(advice)?;
