@@ -70,109 +70,162 @@ const RELATED: &[&str] = &[
     "error message reason",
     "encrypted protected",
 ];
-/// Runs of words that mean one word.
-const PHRASES: &[(&str, &str)] = &[
-    (" username ", " user name "),
-    (" host name ", " hostname "),
-    (" dns name ", " hostname "),
-    (" common name ", " subject "),
-    (" not after ", " expiration "),
-    (" valid to ", " expiration "),
-    (" valid until ", " expiration "),
-    (" not before ", " start "),
-    (" valid from ", " start "),
-    (" operating system ", " platform "),
-    (" two factor ", " mfa "),
-    (" sign in ", " login "),
-    (" log on ", " login "),
-    (" e mail ", " email "),
-    (" thumb print ", " thumbprint "),
-    (" timezone ", " time zone "),
-    (" dn ", " distinguished name "),
-    (" rdp ", " remote desktop "),
+/// Runs of words, and the words that they mean.
+const PHRASES: &[(&[&str], &str)] = &[
+    (&["username"], "user name"),
+    (&["host", "name"], "hostname"),
+    (&["dns", "name"], "hostname"),
+    (&["common", "name"], "subject"),
+    (&["not", "after"], "expiration"),
+    (&["valid", "to"], "expiration"),
+    (&["valid", "until"], "expiration"),
+    (&["not", "before"], "start"),
+    (&["valid", "from"], "start"),
+    (&["operating", "system"], "platform"),
+    (&["two", "factor"], "mfa"),
+    (&["sign", "in"], "login"),
+    (&["log", "on"], "login"),
+    (&["e", "mail"], "email"),
+    (&["thumb", "print"], "thumbprint"),
+    (&["timezone"], "time zone"),
+    (&["dn"], "distinguished name"),
+    (&["rdp"], "remote desktop"),
 ];
 /// Words that callers add or drop without changing what they mean.
 const FILLER: [&str; 10] = ["is", "has", "was", "property", "effective", "info", "the", "of", "out", "require"];
 /// Words that tell a value's type more than its meaning.
 const GENERIC: [&str; 6] = ["date", "time", "on", "at", "last", "code"];
 
-/// Up to three of `known`, likeliest first.
-pub fn similar(wrong: &str, known: &[String]) -> Vec<String> {
-    similar_in("", wrong, known)
+/// A word of the wrong name. Its relatives are looked up once, as it meets thousands of other words.
+struct Wanted {
+    word: String,
+    relatives: Vec<&'static str>,
 }
 
+/// A known name's words: those of the objects around it, then its own.
+struct Candidate {
+    words: Vec<String>,
+    leaf_start: usize,
+    depth: usize,
+    is_array_size: bool,
+}
+
+/// Up to three of `known`, likeliest first.
+pub fn similar(wrong: &str, known: &[String]) -> Vec<String> {
+    shortlist(ranked("", wrong, known))
+}
+
+/// Every known name with its likeness, likeliest first.
+///
 /// Callers repeat the `subject` in a name where the API does not: on `Users`, `UserId` is `Id`.
-pub fn similar_in(subject: &str, wrong: &str, known: &[String]) -> Vec<String> {
+pub fn ranked<'a>(subject: &str, wrong: &str, known: &'a [String]) -> Vec<(f32, &'a str)> {
     if wrong.len() > MAX_NAME_BYTES {
         return Vec::new();
     }
-    let (wanted, subject) = (words(wrong), words(subject));
-    let own: Vec<_> = wanted.iter().skip_while(|word| subject.contains(word)).cloned().collect();
-    let repeats_subject = (1..wanted.len()).contains(&own.len());
+    let (wanted, subject): (Vec<_>, _) = (words(wrong).into_iter().map(Wanted::new).collect(), words(subject));
+    let own_start = wanted.iter().position(|wanted| !subject.contains(&wanted.word)).filter(|start| *start > 0);
     let score = |name: &str| {
-        let as_own = if repeats_subject { likeness(&own, name) - OWN_NAME_COST } else { 0.0 };
-        likeness(&wanted, name).max(as_own)
+        let candidate = Candidate::new(name);
+        let as_own = own_start.map_or(0.0, |start| candidate.likeness(&wanted[start..]) - OWN_NAME_COST);
+        candidate.likeness(&wanted).max(as_own)
     };
-    let mut ranked: Vec<_> = known.iter().map(|name| (score(name), name)).collect();
+    let mut ranked: Vec<_> = known.iter().map(|name| (score(name), name.as_str())).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let least = ranked.first().map_or(0.0, |(best, _)| best * LEAST_SHARE_OF_BEST).max(LEAST_LIKENESS);
-    ranked.into_iter().take(3).filter(|(likeness, _)| *likeness >= least).map(|(_, name)| name.clone()).collect()
+    ranked
 }
 
-fn likeness(wanted: &[String], name: &str) -> f32 {
-    let (parents, leaf) = name.rsplit_once('.').unwrap_or(("", name));
-    let (parents, leaf) = (words(parents), words(leaf));
-    let all = [parents.as_slice(), leaf.as_slice()].concat();
-    // An array's size would otherwise trail the array itself into every list.
-    if name.ends_with(".Count") && share(&leaf, wanted) == 0.0 {
-        return 0.0;
+/// The first three of a ranking that are worth offering.
+pub fn shortlist<'a>(ranked: impl IntoIterator<Item = (f32, &'a str)>) -> Vec<String> {
+    let first: Vec<_> = ranked.into_iter().take(3).collect();
+    let least = first.first().map_or(0.0, |(best, _)| best * LEAST_SHARE_OF_BEST).max(LEAST_LIKENESS);
+    first.into_iter().filter(|(likeness, _)| *likeness >= least).map(|(_, name)| name.to_owned()).collect()
+}
+
+impl Candidate {
+    fn new(name: &str) -> Self {
+        let (parents, leaf) = name.rsplit_once('.').unwrap_or(("", name));
+        let mut all = words(parents);
+        let leaf_start = all.len();
+        all.extend(words(leaf));
+        Self { words: all, leaf_start, depth: name.matches('.').count(), is_array_size: name.ends_with(".Count") }
     }
-    let nesting = 0.03 * name.matches('.').count().pow(2) as f32;
-    let spelling = |words: &[String]| match strsim::osa_distance(&wanted.concat(), &words.concat()) {
-        distance if distance <= wanted.concat().len() / 5 => 1.1 - 0.07 * distance as f32,
-        _ => 0.0,
-    };
-    let recall = share(wanted, &all);
-    let precision = 0.8 * share(&leaf, wanted) + 0.2 * if parents.is_empty() { 0.7 } else { share(&parents, wanted) };
-    let by_words = recall * (0.55 + 0.45 * precision) + 0.1 * precision * precision - 0.05;
-    by_words.max(spelling(&all) + nesting).max(spelling(&leaf) - 0.1) - nesting
+
+    fn likeness(&self, wanted: &[Wanted]) -> f32 {
+        let (parents, leaf) = self.words.split_at(self.leaf_start);
+        let asked_for = |words: &[String]| {
+            share(words.iter().map(|word| (word, best(wanted.iter().map(|wanted| wanted.likeness(word))))))
+        };
+        // An array's size would otherwise trail the array itself into every list.
+        if self.is_array_size && asked_for(leaf) == 0.0 {
+            return 0.0;
+        }
+        let nesting = 0.03 * self.depth.pow(2) as f32;
+        let written: String = wanted.iter().map(|wanted| wanted.word.as_str()).collect();
+        let spelling = |words: &[String]| {
+            slips(&written, &words.concat(), written.len() / 5).map_or(0.0, |slips| 1.1 - 0.07 * slips as f32)
+        };
+        let recall = share(
+            wanted.iter().map(|wanted| (&wanted.word, best(self.words.iter().map(|word| wanted.likeness(word))))),
+        );
+        let precision = 0.8 * asked_for(leaf) + 0.2 * if parents.is_empty() { 0.7 } else { asked_for(parents) };
+        let by_words = recall * (0.55 + 0.45 * precision) + 0.1 * precision * precision - 0.05;
+        by_words.max(spelling(&self.words) + nesting).max(spelling(leaf) - 0.1) - nesting
+    }
 }
 
-/// How much of `these` is found among `those`.
-fn share(these: &[String], those: &[String]) -> f32 {
-    let (found, all) = these.iter().fold((0.0, f32::EPSILON), |(found, all), word| {
+impl Wanted {
+    fn new(word: String) -> Self {
+        let groups = RELATED.iter().filter(|group| group.split(' ').any(|member| member == word));
+        Self { relatives: groups.flat_map(|group| group.split(' ')).collect(), word }
+    }
+
+    fn likeness(&self, other: &str) -> f32 {
+        let (a, b) = (self.word.as_str(), other);
+        let shorter = a.len().min(b.len());
+        if a == b {
+            1.0
+        } else if shorter >= 4 && slips(a, b, 1 + shorter / 8).is_some() {
+            0.85
+        } else if shorter >= 3 && (a.starts_with(b) || b.starts_with(a)) {
+            0.75
+        } else if self.relatives.contains(&b) {
+            0.7
+        } else if shorter >= 4 && (a.ends_with(b) || b.ends_with(a)) {
+            0.6
+        } else {
+            0.0
+        }
+    }
+}
+
+/// The edit distance, if it is at most `most`. Lengths and letters rule out most pairs at a fraction of its cost.
+fn slips(a: &str, b: &str, most: usize) -> Option<usize> {
+    let letters = |word: &str| word.bytes().fold(0_u32, |set, letter| set | 1 << (letter % 32));
+    let may_be_near = a.len().abs_diff(b.len()) <= most && (letters(a) ^ letters(b)).count_ones() as usize <= 2 * most;
+    may_be_near.then(|| strsim::osa_distance(a, b)).filter(|distance| *distance <= most)
+}
+
+fn best(likenesses: impl Iterator<Item = f32>) -> f32 {
+    likenesses.fold(0.0, f32::max)
+}
+
+/// How much of some words was found, given how well each was.
+fn share<'a>(words: impl Iterator<Item = (&'a String, f32)>) -> f32 {
+    let (found, all) = words.fold((0.0, f32::EPSILON), |(found, all), (word, likeness)| {
         let weight = match word.as_str() {
             word if FILLER.contains(&word) => 0.15,
             word if GENERIC.contains(&word) => 0.55,
             _ => 1.0,
         };
-        (found + weight * those.iter().map(|other| word_likeness(word, other)).fold(0.0, f32::max), all + weight)
+        (found + weight * likeness, all + weight)
     });
     found / all
-}
-
-fn word_likeness(a: &str, b: &str) -> f32 {
-    let shorter = a.len().min(b.len());
-    let in_group = |group: &str, word| group.split(' ').any(|member| member == word);
-    if a == b {
-        1.0
-    } else if shorter >= 4 && a.len().abs_diff(b.len()) <= 2 && strsim::osa_distance(a, b) <= 1 + shorter / 8 {
-        0.85
-    } else if shorter >= 3 && (a.starts_with(b) || b.starts_with(a)) {
-        0.75
-    } else if RELATED.iter().any(|group| group.contains(a) && in_group(group, a) && in_group(group, b)) {
-        0.7
-    } else if shorter >= 4 && (a.ends_with(b) || b.ends_with(a)) {
-        0.6
-    } else {
-        0.0
-    }
 }
 
 /// Lower-case and singular.
 fn words(name: &str) -> Vec<String> {
     let letters: Vec<_> = name.chars().collect();
-    let mut spaced = String::from(" ");
+    let mut spaced = String::new();
     for (at, letter) in letters.iter().enumerate() {
         let starts_word =
             at > 0 && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|next| next.is_lowercase()));
@@ -181,13 +234,17 @@ fn words(name: &str) -> Vec<String> {
         }
         spaced.extend(letter.to_lowercase().filter(|letter| letter.is_alphanumeric()));
     }
-    spaced = spaced.replace("  ", " ") + " ";
-    for (phrase, word) in PHRASES {
-        if spaced.contains(phrase) {
-            spaced = spaced.replace(phrase, word);
-        }
+    let split: Vec<_> = spaced.split_ascii_whitespace().collect();
+    let (mut words, mut rest) = (Vec::new(), split.as_slice());
+    while let [first, ..] = rest {
+        let (length, meant) = match PHRASES.iter().find(|(phrase, _)| rest.starts_with(phrase)) {
+            Some((phrase, meant)) => (phrase.len(), *meant),
+            None => (1, *first),
+        };
+        words.extend(meant.split(' ').map(singular));
+        rest = &rest[length..];
     }
-    spaced.split_whitespace().map(singular).collect()
+    words
 }
 
 fn singular(word: &str) -> String {
@@ -221,7 +278,7 @@ mod tests {
     #[test]
     fn the_subject_and_set_phrases_count() {
         let known = ["CreatedByUserId", "Id", "NotAfter", "NotBefore"].map(String::from);
-        assert_eq!(similar_in("Users", "UserId", &known)[0], "Id");
+        assert_eq!(ranked("Users", "UserId", &known)[0].1, "Id");
         assert_eq!(similar("valid_to", &known), ["NotAfter"]);
     }
 }

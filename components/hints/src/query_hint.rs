@@ -86,20 +86,16 @@ impl Properties<'_> {
             let advice = format!("Ask for fields={array} and pick with `jq`, or list the sub-resource.");
             return (format!("`{wrong}` reaches into the array {array}. {advice}"), None);
         }
-        let mut known = self.paths.clone();
-        known.retain(|name| name != wrong && !(option == "fields" && name.ends_with(".Count")));
-        let mut found = names::similar_in(self.subject, wrong, &known);
-        let mut right = found.first().cloned();
+        let mut ranked = names::ranked(self.subject, wrong, &self.paths);
+        ranked.retain(|(_, name)| *name != wrong && !(option == "fields" && name.ends_with(".Count")));
         // An object cannot be compared or sorted; its members can. It is still named if it is the best match.
-        if option != "fields" && found.iter().any(|name| self.is_object(name)) {
-            known.retain(|name| !self.is_object(name));
-            let object = right.take().filter(|best| self.is_object(best));
-            found = names::similar_in(self.subject, wrong, &known);
-            right = found.first().cloned();
-            if let Some(object) = object {
-                found.truncate(2);
-                found.push(object);
-            }
+        let is_usable = |name: &str| option == "fields" || !self.is_object(name);
+        let object = names::shortlist(ranked.first().copied()).pop().filter(|best| !is_usable(best));
+        let mut found = names::shortlist(ranked.into_iter().filter(|(_, name)| is_usable(name)));
+        let right = found.first().cloned();
+        if let Some(object) = object {
+            found.truncate(2);
+            found.push(object);
         }
         let note = match found.as_slice() {
             [] => format!("`{wrong}` is no property here. Safeguard_Schema with method GET lists the real ones."),
