@@ -1,6 +1,6 @@
 //! The index: operations and schemas without the bulk of OpenAPI, and the look-ups over them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ pub struct Index {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) errors: Vec<(u32, String)>,
     pub(crate) terms: SearchIndex,
+    /// Operation ids by the first segment of their template, in lower case.
+    pub(crate) families: BTreeMap<String, Vec<usize>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,7 +110,9 @@ impl Index {
     }
 
     pub fn route(&self, path: &[String]) -> Vec<usize> {
-        let fitting = self.operations.iter().enumerate().filter_map(|(id, op)| Some((op.closeness(path)?, id)));
+        let family = path.first().and_then(|first| self.families.get(&first.to_ascii_lowercase()));
+        let fitting =
+            family.into_iter().flatten().filter_map(|id| Some((self.operations.get(*id)?.closeness(path)?, *id)));
         let mut fitting: Vec<_> = fitting.collect();
         fitting.sort_by_key(|(closeness, _)| std::cmp::Reverse(*closeness));
         fitting.into_iter().map(|(_, id)| id).collect()

@@ -1,4 +1,4 @@
-//! Reads OpenAPI 3 files. Each operation and schema is parsed alone, so an odd one costs only itself.
+//! Reads OpenAPI 3 files. An odd operation or schema costs only itself.
 
 use std::{borrow::Cow, collections::HashMap};
 
@@ -19,20 +19,18 @@ pub struct Report {
     pub unreadable: Vec<Service>,
 }
 
-type Entries<'a> = IndexMap<Cow<'a, str>, &'a RawValue>;
+type Entries<T> = IndexMap<String, T>;
+type Parsed<'a> = Document<Entries<RawOperation<'a>>, RawSchema>;
 
 #[derive(Deserialize)]
-struct Document<'a> {
-    #[serde(borrow)]
-    paths: Entries<'a>,
-    #[serde(borrow, default)]
-    components: Components<'a>,
+struct Document<PathItem, Schema> {
+    paths: Entries<PathItem>,
+    components: Option<Components<Schema>>,
 }
 
-#[derive(Default, Deserialize)]
-struct Components<'a> {
-    #[serde(borrow, default)]
-    schemas: Entries<'a>,
+#[derive(Deserialize)]
+struct Components<Schema> {
+    schemas: Option<Entries<Schema>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -114,8 +112,10 @@ impl Index {
     pub fn compile(specs: &[(Service, Vec<u8>)]) -> (Self, Report) {
         let mut reader = Reader::default();
         for (service, bytes) in specs {
-            let text = String::from_utf8_lossy(bytes);
-            match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+            // The lossy conversion checks valid text several times more slowly.
+            let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+            let text = text.trim_start_matches('\u{feff}');
+            match serde_json::from_str(text).or_else(|_| reader.salvage(text)) {
                 Ok(document) => reader.document(*service, document),
                 Err(error) => {
                     reader.report.skipped.push(format!("{service:?}: {error}"));
@@ -132,32 +132,42 @@ impl Index {
 }
 
 impl Reader {
-    fn document(&mut self, service: Service, document: Document) {
-        let schemas = document.components.schemas;
+    fn document(&mut self, service: Service, document: Parsed) {
+        let schemas = document.components.and_then(|components| components.schemas).unwrap_or_default();
         let first = self.index.schemas.len();
-        self.names = schemas.keys().map(|name| name.to_string()).zip(first as u32..).collect();
-        self.index.schemas.extend(schemas.keys().map(|name| Schema { name: name.to_string(), ..Schema::default() }));
-        for (position, (name, raw)) in schemas.iter().enumerate() {
-            if let Some(raw) = self.parse(raw, || format!("schema {name}")) {
-                self.index.schemas[first + position] = self.schema(name, raw);
+        self.names = schemas.keys().cloned().zip(first as u32..).collect();
+        self.index.schemas.resize_with(first + schemas.len(), Schema::default);
+        for (position, (name, raw)) in schemas.into_iter().enumerate() {
+            self.index.schemas[first + position] = self.schema(&name, raw);
+        }
+        for (template, item) in document.paths {
+            for (method, raw) in item.into_iter().filter_map(|(verb, raw)| Some((method_of(&verb)?, raw))) {
+                let operation = self.operation(service, method, &template, raw);
+                let family = operation.segments().next().unwrap_or_default().to_ascii_lowercase();
+                self.index.families.entry(family).or_default().push(self.index.operations.len());
+                self.index.operations.push(operation);
             }
         }
-        for (template, item) in &document.paths {
-            for (verb, raw) in self.parse::<Entries>(item, || template.to_string()).unwrap_or_default() {
-                let method = match &*verb {
-                    "get" => Method::Get,
-                    "post" => Method::Post,
-                    "put" => Method::Put,
-                    "patch" => Method::Patch,
-                    "delete" => Method::Delete,
-                    _ => continue,
-                };
-                if let Some(raw) = self.parse(raw, || format!("{verb} {template}")) {
-                    let operation = self.operation(service, method, template, raw);
-                    self.index.operations.push(operation);
-                }
-            }
-        }
+    }
+
+    /// Reads entry by entry, which takes three passes over the text.
+    fn salvage<'a>(&mut self, text: &'a str) -> serde_json::Result<Parsed<'a>> {
+        let document: Document<&RawValue, &RawValue> = serde_json::from_str(text)?;
+        let schemas = document.components.and_then(|components| components.schemas).into_iter().flatten();
+        let schemas = schemas.map(|(name, raw)| {
+            let schema = self.parse(raw, || format!("schema {name}")).unwrap_or_default();
+            (name, schema)
+        });
+        let components = Some(Components { schemas: Some(schemas.collect()) });
+        let paths = document.paths.into_iter().map(|(template, item)| {
+            let mut verbs: Entries<&RawValue> = self.parse(item, || template.clone()).unwrap_or_default();
+            verbs.retain(|verb, _| method_of(verb).is_some());
+            let operations = verbs
+                .iter()
+                .filter_map(|(verb, raw)| Some((verb.clone(), self.parse(raw, || format!("{verb} {template}"))?)));
+            (template.clone(), operations.collect())
+        });
+        Ok(Document { paths: paths.collect(), components })
     }
 
     fn parse<'a, T: Deserialize<'a>>(&mut self, raw: &'a RawValue, name: impl Fn() -> String) -> Option<T> {
@@ -254,6 +264,17 @@ impl Reader {
             Some("boolean") => Kind::Boolean,
             _ => Kind::Any,
         }
+    }
+}
+
+fn method_of(verb: &str) -> Option<Method> {
+    match verb {
+        "get" => Some(Method::Get),
+        "post" => Some(Method::Post),
+        "put" => Some(Method::Put),
+        "patch" => Some(Method::Patch),
+        "delete" => Some(Method::Delete),
+        _ => None,
     }
 }
 

@@ -38,19 +38,18 @@ impl Index {
             let operation = &self.operations[*id];
             service.is_none_or(|service| service == operation.service) && method.is_none_or(|m| m == operation.method)
         };
-        let candidates = (0..self.operations.len()).filter(wanted);
         if text.trim().is_empty() {
-            return candidates.collect();
+            return (0..self.operations.len()).filter(wanted).collect();
         }
         let words = self.terms.read(text);
         let intent = intent(text);
         let scores = self.terms.score(&words);
-        let mut ranked: Vec<_> = (candidates.filter(|id| scores[*id] > 0.0))
+        let mut ranked: Vec<_> = ((0..scores.len()).filter(|id| scores[*id] > 0.0 && wanted(id)))
             .map(|id| (id, scores[id] * prior(&self.operations[id], &self.terms.documents[id], intent)))
             .collect();
+        let least = ranked.iter().map(|(_, score)| *score).fold(0.0, f32::max) * CUTOFF;
+        ranked.retain(|(_, score)| *score >= least);
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let least = ranked.first().map_or(0.0, |(_, best)| best * CUTOFF);
-        ranked.truncate(ranked.partition_point(|(_, score)| *score >= least));
 
         let named: Vec<_> = text.split_whitespace().filter(|word| word.contains('/')).collect();
         let leaders = ranked.len().min(LEADERS);
@@ -139,7 +138,7 @@ impl SearchIndex {
     }
 
     fn rarity(&self, term: Term) -> f32 {
-        (1.0 + self.documents.len() as f32 / (self.postings[term as usize].len() as f32 + 2.0)).ln()
+        self.rarities[term as usize]
     }
 
     /// Each word adds its best reading, so that synonyms do not count twice.

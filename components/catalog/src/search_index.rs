@@ -44,6 +44,8 @@ pub struct SearchIndex {
     pub spellings: Vec<(String, Term)>,
     /// For each term, the operations that have it and how strongly, from 0 to 1.
     pub postings: Vec<Vec<(u32, f32)>>,
+    /// For each term, its inverse document frequency.
+    pub rarities: Vec<f32>,
     pub documents: Vec<Document>,
     pub synonyms: Vec<(Term, Term)>,
 }
@@ -91,7 +93,15 @@ impl SearchIndex {
         let mut spellings: Vec<_> = spelt.collect();
         spellings.sort_unstable();
         spellings.dedup();
-        Self { stems, spellings, postings: builder.postings, documents, synonyms }
+        let rarity = |postings: &Vec<_>| (1.0 + index.operations.len() as f32 / (postings.len() as f32 + 2.0)).ln();
+        Self {
+            stems,
+            spellings,
+            rarities: builder.postings.iter().map(rarity).collect(),
+            postings: builder.postings,
+            documents,
+            synonyms,
+        }
     }
 }
 

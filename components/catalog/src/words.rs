@@ -29,7 +29,7 @@ pub fn stem(word: &str) -> Option<String> {
         "my" | "mine" => Some("me".into()),
         // The stemmer would merge these with `set` and `general`.
         "setting" | "settings" => Some("setting".into()),
-        _ if STOP_WORDS.split(' ').any(|stop| stop == lower) => None,
+        _ if STOP_WORDS.contains(&lower) && STOP_WORDS.split(' ').any(|stop| stop == lower) => None,
         _ => Some(Stemmer::create(Algorithm::English).stem(&lower).into_owned()),
     }
 }

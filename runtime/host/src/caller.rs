@@ -25,7 +25,7 @@ pub struct Caller {
 
 impl Caller {
     /// Tells bearers apart without holding one.
-    pub fn digest(&self) -> Option<[u8; 32]> {
+    pub(crate) fn digest(&self) -> Option<[u8; 32]> {
         self.bearer.as_ref().map(|bearer| Sha256::digest(bearer.expose()).into())
     }
 
@@ -35,6 +35,12 @@ impl Caller {
 
     pub fn is_rejected(&self) -> bool {
         self.first_status.get() == Some(&401)
+    }
+
+    pub(crate) fn without_bearer(&self, text: &str) -> String {
+        // Shorter text is no appliance's token, and would only blank parts of the line.
+        let bearer = self.bearer.as_ref().map(|bearer| bearer.expose()).filter(|bearer| bearer.len() >= 16);
+        bearer.map_or_else(|| text.to_owned(), |bearer| text.replace(bearer, "[REDACTED]"))
     }
 
     /// The name in logs and audit lines. A bearer's own claims count only once the appliance has accepted it.

@@ -104,7 +104,7 @@ pub async fn fetch_index(rsts: &Rsts, token: Option<&Token>) -> Result<(Vec<u8>,
     let catalog = Catalog::default();
     catalog.load(rsts, token).await?;
     let index = catalog.index().ok_or(CatalogError::Unreadable)?;
-    Ok((index.bytes().to_vec(), index.operations()))
+    Ok((index.bytes().to_vec(), index.operations))
 }
 
 async fn fetch(

@@ -2,7 +2,7 @@
 //!
 //! The table is ours, not the appliance's: a changed or forged OpenAPI file cannot loosen it.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
 use crate::{CanonicalPath, Method, Service};
 
@@ -121,19 +121,19 @@ impl Route {
         if adds { self.effects.without(Effect::Delete) } else { self.effects }
     }
 
-    /// How closely a path fits: a bit for each literal segment, earlier ones worth more.
+    /// How closely a folded path fits: a bit for each literal segment, earlier ones worth more.
     fn closeness(&self, path: &[String]) -> Option<u32> {
         if self.depth != path.len() {
             return None;
         }
         self.segments().zip(path).try_fold(0, |bits, (expected, given)| match expected.starts_with('{') {
             true => Some(bits << 1),
-            // Upper-casing folds the non-ASCII letters (ſ, ı) that a server may take for ASCII ones.
-            false => fold(given).eq(fold(expected)).then_some(bits << 1 | 1),
+            false => given.eq_ignore_ascii_case(expected).then_some(bits << 1 | 1),
         })
     }
 }
 
+/// Upper-casing first folds the non-ASCII letters (ſ, ı) that a server may take for ASCII ones.
 pub(crate) fn fold(text: &str) -> impl Iterator<Item = char> {
     text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).filter(|letter| *letter != '\u{307}')
 }
@@ -150,9 +150,17 @@ fn table_lines() -> impl Iterator<Item = &'static str> {
 
 /// The route that the appliance would pick. Naming another service does not hide a route's effects.
 pub(crate) fn find(service: Service, method: Method, path: &CanonicalPath) -> Option<&'static Route> {
-    (routes().iter())
+    static BY_FIRST_SEGMENT: LazyLock<HashMap<String, Vec<&Route>>> = LazyLock::new(|| {
+        let mut families = HashMap::<_, Vec<_>>::new();
+        for route in routes() {
+            families.entry(route.segments().next().unwrap_or_default().to_ascii_lowercase()).or_default().push(route);
+        }
+        families
+    });
+    let folded: Vec<String> = path.segments().iter().map(|segment| fold(segment).collect()).collect();
+    (BY_FIRST_SEGMENT.get(folded.first()?)?.iter().copied())
         .filter(|route| route.method == method)
-        .filter_map(|route| Some(((route.closeness(path.segments())?, route.service == service), route)))
+        .filter_map(|route| Some(((route.closeness(&folded)?, route.service == service), route)))
         .max_by_key(|(rank, _)| *rank)
         .map(|(_, route)| route)
 }

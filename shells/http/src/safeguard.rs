@@ -8,6 +8,7 @@ use std::{
 use http::{Method, StatusCode, header, request::Parts};
 use hyper::body::Incoming;
 use sallyport_host::{Caller, Token};
+use sha2::{Digest, Sha256};
 
 use crate::{
     Router,
@@ -36,9 +37,12 @@ impl Relay {
     ) -> Result<Response, Box<Response>> {
         let Some(presented) = mcp::bearer(&head.headers) else { return Ok(self.challenge(&peer, None)) };
         let seal = router.server.shared_seal();
+        let digest = Sha256::digest(presented).into();
+        let is_known = seal.is_some() || lock(&self.accepted).contains(&digest);
         let token = match seal {
             Some(seal) => bridge::open_token(seal, presented, &peer.public_url),
-            None => Some(Token::new(presented.to_owned())),
+            None if is_known => Some(Token::new(presented.to_owned())),
+            None => Some(Token::unverified(presented.to_owned())),
         };
         let Some(token) = token else {
             return Ok(self.challenge(&peer, Some("This server did not issue the token, or it has expired")));
@@ -46,13 +50,13 @@ impl Relay {
         if head.method != Method::POST {
             return Ok(mcp::only_post());
         }
-        let mut caller = Caller {
+        let caller = Caller {
+            is_known,
             bearer: Some(Arc::new(token)),
             public_url: Some(peer.public_url.clone()),
             ..mcp::caller(&head.headers)
         };
-        let digest = caller.digest().unwrap_or_default();
-        caller.is_known = seal.is_some() || lock(&self.accepted).contains(&digest);
+
         let mut ticket = router.admission.enter(if caller.is_known {
             Who::Verified(digest)
         } else {

@@ -141,7 +141,8 @@ impl Gate {
         if self.log_lines > MAX_LOG_LINES {
             return;
         }
-        let (tool, request_id, note) = (self.tool.as_str(), self.caller.request_id.as_str(), shortened(message));
+        let (tool, request_id, note) =
+            (self.tool.as_str(), self.caller.request_id.as_str(), shortened(&self.caller.without_bearer(message)));
         match level {
             Level::Debug => tracing::debug!(tool, request_id, "{note}"),
             Level::Info => tracing::info!(tool, request_id, "{note}"),
@@ -166,7 +167,8 @@ impl Gate {
     fn entry(&self, request: &sallyport_policy::Request) -> Entry {
         let instance =
             self.instance.and_then(|index| self.server.instances().get(index)).map(|instance| instance.id.clone());
-        Entry { instance, ..Entry::of(self.caller.label(), &self.tool, request) }
+        let entry = Entry::of(self.caller.label(), &self.tool, request);
+        Entry { instance, route: self.caller.without_bearer(&entry.route), ..entry }
     }
 
     async fn confirm(&mut self, unconfirmed: Unconfirmed, entry: &Entry) -> Result<Admitted, Failure> {

@@ -30,6 +30,11 @@ impl Held {
         Self(secret)
     }
 
+    /// Not scrubbed by value: whoever chose the text could blank those words in everyone's log and audit lines.
+    pub(crate) fn unlisted(secret: SecretString) -> Self {
+        Self(Arc::new(secret))
+    }
+
     pub(crate) fn expose(&self) -> &str {
         self.0.expose_secret()
     }

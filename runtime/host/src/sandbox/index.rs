@@ -68,6 +68,7 @@ pub(crate) struct Index {
     /// Kept because a trap poisons the instance.
     bytes: Vec<u8>,
     running: Mutex<Option<Running>>,
+    pub operations: u32,
 }
 
 impl Index {
@@ -80,15 +81,13 @@ impl Index {
     /// Blocks while it works.
     pub(crate) fn load(bytes: Vec<u8>) -> Result<Self, Stopped> {
         let _ticking = Ticking::start();
-        Ok(Self { running: Mutex::new(Some(Running::serving(&bytes)?)), bytes })
+        let mut running = Running::serving(&bytes)?;
+        let operations = running.call::<_, Result<u32, String>>("catalog", "status", ())?.unwrap_or_default();
+        Ok(Self { running: Mutex::new(Some(running)), bytes, operations })
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes
-    }
-
-    pub(crate) fn operations(&self) -> u32 {
-        self.ask::<_, Result<u32, String>>("status", ()).and_then(Result::ok).unwrap_or_default()
     }
 
     /// Calls a function of the `catalog` interface. None if that trapped.

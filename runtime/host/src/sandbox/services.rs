@@ -87,7 +87,7 @@ impl catalog::Host for Call {
         if let (None, Some(gate)) = (&self.index, &mut self.gate) {
             self.index = Some(gate.catalog().await?);
         }
-        self.look_up("status", ()).unwrap_or_else(|| Err("The API catalog is not available.".into()))
+        self.index.as_ref().map(|index| index.operations).ok_or_else(|| "The API catalog is not available.".into())
     }
 
     fn route(&mut self, path: Vec<String>) -> Vec<Operation> {

@@ -14,6 +14,11 @@ impl Token {
         SecretString::from(text).into()
     }
 
+    /// A bearer that a stranger may have made up. Only its own call's lines are scrubbed of it.
+    pub fn unverified(text: String) -> Self {
+        Self(Held::unlisted(text.into()))
+    }
+
     pub fn expose(&self) -> &str {
         self.0.expose()
     }

@@ -22,6 +22,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Under the minute after which many servers close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 
+/// Unpacking more than this would hold up the other calls on the same thread.
+const GUNZIP_IN_PLACE_BYTES: usize = 16 << 10;
+
 /// What differs between the two kinds of appliance.
 struct Dialect {
     token_header: &'static str,
@@ -174,7 +177,12 @@ impl Origin {
             }
         }
         if !body.is_empty() && parts.headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding == "gzip") {
-            body = gunzip(&body, limit)?;
+            body = match body.len() > GUNZIP_IN_PLACE_BYTES {
+                true => {
+                    tokio::task::spawn_blocking(move || gunzip(&body, limit)).await.unwrap_or(Err(WireError::Broken))?
+                }
+                false => gunzip(&body, limit)?,
+            };
         }
         Ok(Reply { status: parts.status.as_u16(), headers: parts.headers, body })
     }
