@@ -52,7 +52,7 @@ def test_pysafeguard_understands_a_refused_sign_in(pysafeguard, auth, cause):
 
 
 @pytest.mark.skipif(not REAL_SPECS, reason="../shared/data is missing, and the built-in specs lack these lists")
-def test_the_lists_for_policy_authors_name_the_stored_rows(pysafeguard):
+def test_derived_lists_name_the_stored_rows(pysafeguard):
     with pysafeguard(PkceAuth("local", "admin", PASSWORD)) as client:
         for view, condition, expected in [
             ("Identities", "PrincipalKind eq 'Group' and Name eq 'Operations'", 101),
@@ -62,6 +62,11 @@ def test_the_lists_for_policy_authors_name_the_stored_rows(pysafeguard):
         ]:
             rows = client.get(Service.CORE, view, params={"filter": condition}).json()
             assert [row["Id"] for row in rows] == [expected], view
+
+        terms = {"AccountId": 1, "AssetId": 1, "ReasonComment": "Maintenance"}
+        opened = client.post(Service.CORE, "AccessRequests", json=terms).json()["Id"]
+        for role, expected in [("Requester", [opened]), ("Reviewer", [])]:
+            assert [row["Id"] for row in client.get(Service.CORE, f"Me/ActionableRequests/{role}").json()] == expected
 
 
 @pytest.fixture

@@ -34,13 +34,14 @@ def safeguard(simulators, transport, era, keep, tmp_path):
 
 def test_an_agent_finds_an_operation_and_reads_and_writes_with_it(safeguard, vault):
     agent = safeguard()
-    assert "/v4/UserGroups" in text(agent.call("Safeguard_Discover", search="create a user group"))
-    assert "Name (string)" in text(agent.call("Safeguard_Schema", path="/v4/UserGroups", method="POST"))
+    assert "/v4/Assets" in text(agent.call("Safeguard_Discover", search="create an asset"))
+    assert "Name (string)" in text(agent.call("Safeguard_Schema", path="/v4/Assets", method="POST"))
     assert "orderby" in text(agent.call("Safeguard_Reference", topic="query-syntax", search="*"))
 
-    created = agent.call("Safeguard_Execute", method="POST", path="/v4/UserGroups", body='{"Name": "Nuit & Été"}')
-    assert vault.control("rows", collection="UserGroups")[-1]["Name"] == "Nuit & Été"
-    assert agent.get("/v4/UserGroups", "filter=Name contains 'Été'&fields=Id") == [{"Id": data(created)["Id"]}]
+    body = '{"Name": "Nuit & Été", "PlatformId": 1}'
+    created = agent.call("Safeguard_Execute", method="POST", path="/v4/Assets", body=body)
+    assert vault.control("rows", collection="Assets")[-1]["Name"] == "Nuit & Été"
+    assert agent.get("/v4/Assets", "filter=Name contains 'Été'&fields=Id") == [{"Id": data(created)["Id"]}]
 
     assert agent.attempt("Safeguard_Execute", method="GET", path="/v4/Users/999").is_error
     assert agent.get("/v4/Me")["Name"] == "admin"
@@ -80,11 +81,11 @@ def test_a_checked_out_password_is_only_in_the_block_for_the_user(safeguard, vau
 )
 def test_a_delete_is_sent_only_after_a_yes(safeguard, vault, transport, era, answer, agrees):
     agent = safeguard(answer, SALLYPORT_CONFIRM="deletes")
-    result = agent.attempt("Safeguard_Execute", method="DELETE", path="/v4/UserGroups/101")
+    result = agent.attempt("Safeguard_Execute", method="DELETE", path="/v4/Users/6")
 
     # With no session, a server has no way to put a question to a legacy client.
     can_ask = (transport, era) != ("http", LEGACY)
-    assert ["/v4/UserGroups/101" in question.message for question in agent.questions] == [True] * can_ask
+    assert ["/v4/Users/6" in question.message for question in agent.questions] == [True] * can_ask
     assert [request["method"] for request in vault.received()].count("DELETE") == (agrees and can_ask)
     assert result.is_error != (agrees and can_ask), text(result)
 

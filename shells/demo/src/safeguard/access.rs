@@ -69,7 +69,7 @@ pub fn entitlements(store: &Store, request: &Request) -> Outcome {
     query::list(request, &rows)
 }
 
-pub fn actionable(store: &Store, request: &Request) -> Outcome {
+pub fn actionable(store: &Store, request: &Request, role: Option<&str>) -> Outcome {
     let user = request.user;
     let those = |wanted: &dyn Fn(&Value) -> bool| -> Vec<Value> {
         store.rows(LIST).iter().filter(|row| wanted(row)).cloned().collect()
@@ -80,7 +80,12 @@ pub fn actionable(store: &Store, request: &Request) -> Outcome {
         "Requester": those(&|row| is_own(user, row) && (is_open(row) || row["NeedsAcknowledgement"] == true)),
         "Reviewer": those(&|row| user["IsApprover"] == true && row["State"] == "PendingReview"),
     });
-    Ok(Reply::json(200, &by_role))
+    let Some(role) = role else { return Ok(Reply::json(200, &by_role)) };
+    let (_, rows) = by_role
+        .as_object()
+        .and_then(|lists| lists.iter().find(|(name, _)| name.eq_ignore_ascii_case(role)))
+        .ok_or_else(|| ApiError::invalid("accessRequestRole", "Use Admin, Approver, Requester or Reviewer."))?;
+    query::list(request, items(rows))
 }
 
 /// An operation at or below `/AccessRequests`.

@@ -128,7 +128,9 @@ fn dispatch(state: &mut State, request: &Request) -> Outcome {
     match (call.method.as_str(), path) {
         ("GET", ["Me"]) => query::one(request, user),
         ("GET", ["Me", "RequestEntitlements"]) => access::entitlements(&state.store, request),
-        ("GET", ["Me", "ActionableRequests"]) => access::actionable(&state.store, request),
+        ("GET", ["Me", "ActionableRequests", role @ ..]) => {
+            access::actionable(&state.store, request, role.first().copied())
+        }
         (_, ["AccessRequests", rest @ ..]) => access::answer(&mut state.store, request, rest),
         ("POST", ["Token", "Logout"]) => {
             state.tokens.revoke(bearer(call).unwrap_or_default());
