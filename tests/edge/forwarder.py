@@ -18,7 +18,8 @@ def forwarding(appliance):
 
     async def connect(from_client, to_client):
         from_appliance, to_appliance = await asyncio.open_connection(host, port, ssl=appliance.tls)
-        await asyncio.gather(copy(from_client, to_appliance), copy(from_appliance, to_client))
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.gather(copy(from_client, to_appliance), copy(from_appliance, to_client))
 
     with asyncio.Runner() as runner:
         server = runner.run(asyncio.start_server(connect, "127.0.0.1", 0))
