@@ -2,18 +2,22 @@
 
 use std::path::Path;
 
-use sallyport_test_support::{Client, Era, Value, json, repository, shared_data};
+use sallyport_test_support::{Client, Era, Fault, FaultKind, Value, Vault, json, repository, shared_data};
 
 use crate::{corrected, list, start_with_real_specs};
 
 /// The share of cases whose hint has an accepted name among its three. Misses stay unseen, so none is tuned for.
-fn repair_rate(client: &mut Client, cases: &Path) -> f64 {
+fn repair_rate(vault: &Vault, client: &mut Client, cases: &Path) -> f64 {
     let text = std::fs::read_to_string(cases).unwrap();
     let repaired = text.lines().filter(|line| {
         let case: Value = serde_json::from_str(line).unwrap();
         let path = case["path"].as_str().unwrap().split('/').map(|part| if part.starts_with('{') { "1" } else { part });
-        let query = format!("filter={} eq 1", case["wrong"].as_str().unwrap());
-        let reply = client.get(&path.collect::<Vec<_>>().join("/"), &query);
+        let wrong = case["wrong"].as_str().unwrap();
+        // The simulator would take a name that differs only in case, and then there would be no hint to judge.
+        let error = json!({"Code": 70009, "Message": format!("Invalid filter property - '{wrong}' is not a valid filter property name.")});
+        vault.heal();
+        vault.inject(Fault::on("/service/", 1, FaultKind::Reply { status: 400, headers: Vec::new(), body: error.to_string().into() }));
+        let reply = client.get(&path.collect::<Vec<_>>().join("/"), &format!("filter={wrong} eq 1"));
         let offered =
             reply.text.split_once("Did you mean ").and_then(|(_, rest)| rest.split_once('?')).unwrap_or_default().0;
         offered.split(", ").take(3).any(|name| list(&case["accept"]).contains(&name.into()))
@@ -27,11 +31,12 @@ fn the_right_property_is_among_the_first_three_for_90_percent() {
     else {
         return;
     };
-    vault.configure(|behaviour| behaviour.schema_only = true);
+    client.call("Safeguard_Connect", json!({})).ok();
+    client.call("Safeguard_Discover", json!({})).ok();
     let data = repository().join("tests/data");
     let mut lowest: f64 = 1.0;
     for cases in [data.join("properties-tuning.jsonl"), data.join("properties-held-out.jsonl"), shared] {
-        let rate = repair_rate(&mut client, &cases);
+        let rate = repair_rate(&vault, &mut client, &cases);
         println!("{}: {:.1}%", cases.file_name().unwrap().display(), rate * 100.0);
         lowest = lowest.min(rate);
     }
