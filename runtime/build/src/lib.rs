@@ -4,7 +4,7 @@
 
 #[path = "../../host/src/sandbox/engine_config.rs"]
 mod engine_config;
-mod seal;
+mod strip_wasi;
 
 use std::{
     env, fs,
@@ -25,7 +25,7 @@ pub fn workspace() -> PathBuf {
 /// For a build script: builds `sallyport-<name>` for each name, and sets `SALLYPORT_COMPONENTS` to the
 /// folder that then holds `<name>.wasm` and `<name>.cwasm`.
 pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
-    for source in sources.iter().chain(&["wit", "Cargo.lock"]) {
+    for source in sources.iter().chain(&["wit", "Cargo.lock", "Cargo.toml"]) {
         println!("cargo::rerun-if-changed={}", workspace().join(source).display());
     }
     // Beside the profile folders, so that debug, release and clippy builds share the work.
@@ -37,7 +37,7 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     // Even an empty module records the compiler's version, target and settings.
     let compiler = engine.precompile_module(b"\0asm\x01\0\0\0")?;
     for (name, module) in names.iter().zip(modules) {
-        let component = seal::without_wasi(&module).with_context(|| format!("cannot seal {name}"))?;
+        let component = strip_wasi::without_wasi(&module).with_context(|| format!("cannot strip WASI from {name}"))?;
         let stamp = hex::encode(Sha256::new().chain_update(&component).chain_update(&compiler).finalize());
         let file = |extension| folder.join(name).with_extension(extension);
         if fs::read_to_string(file("stamp")).is_ok_and(|last| last == stamp) {
@@ -53,12 +53,12 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
 
 /// Builds one tool component that imports only Sallyport's interfaces.
 pub fn sealed(name: &str, folder: &Path) -> Result<Vec<u8>> {
-    seal::without_wasi(&compile(&[name], folder)?.concat())
+    strip_wasi::without_wasi(&compile(&[name], folder)?.concat())
 }
 
 /// Builds one trusted component that keeps its WASI imports.
 pub fn trusted(name: &str, folder: &Path) -> Result<Vec<u8>> {
-    seal::componentize(&compile(&[name], folder)?.concat())
+    strip_wasi::componentize(&compile(&[name], folder)?.concat())
 }
 
 /// Returns the linked core modules. A target folder of its own keeps the nested cargo from deadlocking.

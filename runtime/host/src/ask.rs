@@ -125,9 +125,9 @@ impl Asker {
     }
 
     /// Shows something that the result will also hold, and does not wait for a legacy client.
-    pub(crate) async fn show(&mut self, subject: &str, question: &Question) -> Answer {
+    pub(crate) async fn show(&mut self, subject: &str, question: &Question, may_repeat: bool) -> Answer {
         if self.is_modern {
-            return self.ask(subject, question, true).await;
+            return self.ask(subject, question, may_repeat).await;
         }
         if self.offers(question) {
             tokio::spawn(elicit(self.peer.clone(), question.parameters()));
@@ -140,7 +140,7 @@ impl Asker {
         let result = self.call.input_responses.as_ref()?.get(KEY).filter(|result| result.is_object())?;
         let state: State = self.server.seal.open(PURPOSE, self.call.request_state.as_ref()?)?;
         let is_live = state.digest == self.digest(subject) && state.expires >= unix_now();
-        (is_live && self.server.answers.first_use(&state.nonce, state.expires))
+        (is_live && self.server.answers.first_use(&state.nonce, state.expires) == Some(true))
             .then(|| Answer::from_result(result.clone()))
     }
 

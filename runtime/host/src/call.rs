@@ -68,6 +68,7 @@ pub(crate) async fn run(
         },
         Some((Err(why), gate)) => ("trap", stopped(&why.to_string(), gate.wrote)),
     };
+    server.audit.flush().await;
     metrics::call(&call.tool, outcome, started.elapsed());
     let request_id = Some(caller.request_id.as_str()).filter(|id| !id.is_empty());
     let ms = started.elapsed().as_millis() as u64;

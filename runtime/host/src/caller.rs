@@ -20,7 +20,15 @@ pub struct Caller {
     /// `traceparent` and `tracestate`, as they came.
     pub trace: Vec<(&'static str, String)>,
     /// The appliance's first answer to the bearer.
-    pub first_status: OnceLock<u16>,
+    pub verdict: OnceLock<Verdict>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Accepted,
+    Rejected,
+    /// An answer that a stranger might get too.
+    Inconclusive,
 }
 
 impl Caller {
@@ -30,11 +38,11 @@ impl Caller {
     }
 
     pub fn is_accepted(&self) -> bool {
-        self.first_status.get().is_some_and(|status| (200..300).contains(status))
+        self.verdict.get() == Some(&Verdict::Accepted)
     }
 
     pub fn is_rejected(&self) -> bool {
-        self.first_status.get() == Some(&401)
+        self.verdict.get() == Some(&Verdict::Rejected)
     }
 
     pub(crate) fn without_bearer(&self, text: &str) -> String {

@@ -1,7 +1,10 @@
 //! Fetches the appliance's OpenAPI files until all three are in the index. What has loaded is served meanwhile.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -24,6 +27,8 @@ pub enum CatalogError {
     Wire(#[from] WireError),
     #[error("the appliance serves its OpenAPI files only after sign-in")]
     NeedsToken,
+    #[error("the appliance rejected the token that asked for its OpenAPI files")]
+    TokenRejected,
     #[error("the appliance answered HTTP {0} for an OpenAPI file")]
     Status(u16),
     #[error("an OpenAPI file could not be read")]
@@ -34,6 +39,7 @@ pub enum CatalogError {
 pub(crate) struct Catalog {
     index: Mutex<Option<Arc<Index>>>,
     failure: Mutex<Option<CatalogError>>,
+    needs_token: AtomicBool,
     fetched: tokio::sync::Mutex<Fetched>,
 }
 
@@ -55,6 +61,11 @@ impl Catalog {
         lock(&self.failure).clone()
     }
 
+    /// Whether the appliance has ever refused a file for want of a token.
+    pub(crate) fn needs_token(&self) -> bool {
+        self.needs_token.load(Ordering::Relaxed)
+    }
+
     /// Loads what is missing. One load runs at a time.
     pub(crate) async fn load(&self, rsts: &Rsts, token: Option<&Token>) -> Result<(), CatalogError> {
         let mut fetched = self.fetched.lock().await;
@@ -68,6 +79,7 @@ impl Catalog {
                 outcome = self.round(&mut fetched, rsts, token).await;
             }
         }
+        self.needs_token.fetch_or(matches!(outcome, Err(CatalogError::NeedsToken)), Ordering::Relaxed);
         *lock(&self.failure) = outcome.clone().err();
         outcome
     }
@@ -125,7 +137,8 @@ async fn fetch(
         .await?;
     match reply.status {
         200 => Ok((service, reply.body)),
-        401 | 403 => Err(CatalogError::NeedsToken),
+        401 | 403 if token.is_none() => Err(CatalogError::NeedsToken),
+        401 => Err(CatalogError::TokenRejected),
         status => Err(CatalogError::Status(status)),
     }
 }

@@ -11,24 +11,28 @@ mod gate;
 mod link;
 mod mcp;
 mod observe;
+mod random;
 mod safeguard;
 mod sandbox;
 mod seal;
 mod server;
 mod sign_in;
 mod upstream;
+mod used_once;
 
 pub use caller::Caller;
 pub use catalog::{CatalogError, fetch_index};
 pub use link::Link;
 pub use mcp::Handler;
 pub use observe::{Audit, Console, LogSettings, count_refusal, render_metrics, scrub, start_logging, verify_audit};
+pub use random::random_text;
 pub use safeguard::{Identity, SafeguardSettings};
 pub use sandbox::{Limits, Precompiled};
-pub use seal::{Seal, UsedOnce, random_text};
+pub use seal::Seal;
 pub use server::{SafeLineInstance, Server, ServerSettings};
 pub use sign_in::{DevicePrompt, Password, Rsts, SignInError, Token, pkce_challenge};
 pub use upstream::{Origin, Trust, WireError, crypto_provider};
+pub use used_once::UsedOnce;
 
 /// Seconds since 1970.
 pub fn unix_now() -> u64 {

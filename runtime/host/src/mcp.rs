@@ -1,13 +1,13 @@
 //! The MCP methods, for every transport and both protocol eras.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, ErrorCode, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
         ListPromptsResult, ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams, PromptMessage,
-        ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, Role,
+        ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, Role,
         ServerCapabilities, ServerConfig, Tool,
     },
     service::RequestContext,
@@ -60,6 +60,11 @@ impl ServerHandler for Handler {
         ServerConfig::new(capabilities)
             .with_server_info(self.0.identity.clone())
             .with_instructions(&listing.instructions)
+    }
+
+    /// Newest first, as SafeLine's server lists them.
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        ProtocolVersion::KNOWN_VERSIONS.iter().rev().cloned().collect()
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {

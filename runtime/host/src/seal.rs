@@ -1,7 +1,5 @@
 //! State that travels through a client and comes back unread and unchanged.
 
-use std::{collections::HashMap, sync::Mutex};
-
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use chacha20poly1305::{
@@ -9,13 +7,11 @@ use chacha20poly1305::{
     aead::{Aead, Payload},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use crate::{lock, unix_now};
+use crate::random::{random, random_text};
 
 const NONCE_BYTES: usize = 24;
-const MAX_REMEMBERED: usize = 100_000;
 
 /// XChaCha20-Poly1305 keys. The first seals, and any of them opens.
 pub struct Seal {
@@ -64,39 +60,6 @@ impl Seal {
         let plain = Zeroizing::new(std::iter::once(&self.sealing).chain(&self.retired).find_map(open)?);
         serde_json::from_slice(&plain).ok()
     }
-}
-
-/// The one-time values that this process has accepted, each kept until it would have expired anyway.
-#[derive(Default)]
-pub struct UsedOnce(Mutex<HashMap<[u8; 32], u64>>);
-
-impl UsedOnce {
-    /// False for a repeat, and also when too many are outstanding to remember one more.
-    pub fn first_use(&self, id: &str, expires: u64) -> bool {
-        let mut used = lock(&self.0);
-        if used.len() == used.capacity() || used.len() >= MAX_REMEMBERED {
-            let now = unix_now();
-            used.retain(|_, expires| *expires >= now);
-        }
-        used.len() < MAX_REMEMBERED && used.insert(Sha256::digest(id).into(), expires).is_none()
-    }
-}
-
-/// That many random bytes, as unpadded base64url.
-pub fn random_text(bytes: usize) -> String {
-    let mut buffer = Zeroizing::new(vec![0; bytes]);
-    fill(&mut buffer);
-    URL_SAFE_NO_PAD.encode(&*buffer)
-}
-
-fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    fill(&mut bytes);
-    bytes
-}
-
-fn fill(bytes: &mut [u8]) {
-    getrandom::fill(bytes).expect("the operating system gives random bytes");
 }
 
 #[cfg(test)]

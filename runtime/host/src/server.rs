@@ -120,9 +120,7 @@ impl Server {
     /// Whether a new replica is fit for calls.
     pub fn is_ready(&self) -> bool {
         // An appliance that wants a token for its catalog gets one only from a call.
-        self.vault().is_none_or(|vault| {
-            vault.catalog.index().is_some() || matches!(vault.catalog.failure(), Some(crate::CatalogError::NeedsToken))
-        })
+        self.vault().is_none_or(|vault| vault.catalog.index().is_some() || vault.catalog.needs_token())
     }
 
     /// The operator's seal keys, if there are any.
@@ -170,6 +168,7 @@ impl Server {
         if let Some(vault) = self.vault() {
             vault.sign_out().await;
         }
+        self.audit.flush().await;
     }
 
     pub(crate) fn vault(&self) -> Option<&Arc<Safeguard>> {

@@ -318,6 +318,11 @@ impl Admitted {
         &self.screen
     }
 
+    /// Whether it can change anything, an access request included.
+    pub fn changes(&self) -> bool {
+        !self.effects().has(Effect::Read)
+    }
+
     /// Whether the table of routes has it.
     pub fn is_known_route(&self) -> bool {
         self.screen.template.is_some()

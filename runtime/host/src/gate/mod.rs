@@ -1,6 +1,8 @@
 //! One tool call's way out. The policy judges each request; the gate adds the token and screens the reply.
 
-mod access;
+mod catalog;
+mod connect;
+mod dispatch;
 mod transmit;
 mod wit;
 
@@ -92,6 +94,9 @@ impl Gate {
         self.requests += 1;
         if self.asker.deferred.is_some() {
             return Err(Failure::Unavailable(ASKED.into()));
+        } else if self.caller.is_rejected() {
+            // The client will get 401 and repeat the call, so nothing more may take effect in this one.
+            return Err(Failure::Unavailable("The appliance rejected the token. Sign in again.".into()));
         } else if self.requests > MAX_REQUESTS {
             return Err(Failure::Refused(format!(
                 "One call may make {MAX_REQUESTS} requests; this one was not sent. Ask for less."
@@ -154,7 +159,7 @@ impl Gate {
     pub(crate) async fn progress(&mut self, message: &str) {
         // A notification commits the HTTP status, which must wait for the appliance's word on the bearer.
         let is_early =
-            self.caller.bearer.is_some() && (self.caller.first_status.get().is_none() || self.caller.is_rejected());
+            self.caller.bearer.is_some() && (self.caller.verdict.get().is_none() || self.caller.is_rejected());
         if let Some((peer, token)) = self.progress.as_ref().filter(|_| !is_early && self.steps < MAX_REQUESTS) {
             self.steps += 1;
             let step =
@@ -228,7 +233,7 @@ impl Gate {
         let url = format!("{public_url}/reveal?r={}", Link { request, user_id }.encode());
         let question =
             Question::open("Open this page and sign in to see the credential. The agent will not see it.".into(), &url);
-        if matches!(self.asker.show(&url, &question).await, Answer::Deferred) {
+        if matches!(self.asker.show(&url, &question, !self.wrote).await, Answer::Deferred) {
             return Err(Failure::Unavailable(ASKED.into()));
         }
         self.server.audit.record(&Entry { caller: who_entry.caller, ..entry.clone() }, "link-issued", None);
@@ -255,4 +260,12 @@ impl Server {
 fn shortened(message: &str) -> String {
     let start = &message[..message.floor_char_boundary(16 * MAX_NOTE_CHARS)];
     crate::scrub(start).chars().take(MAX_NOTE_CHARS).collect()
+}
+
+fn sentence(error: &impl ToString) -> String {
+    let mut text = error.to_string() + ".";
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    text
 }

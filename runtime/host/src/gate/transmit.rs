@@ -2,7 +2,7 @@
 
 use sallyport_policy::{Admitted, Decision, Effect, Method, Request, Service};
 
-use crate::{Audit, Caller, Origin, Server, Token, WireError, observe::Entry, upstream::Reply};
+use crate::{Audit, Caller, Origin, Server, Token, WireError, caller::Verdict, observe::Entry, upstream::Reply};
 
 /// Writes the closing line even when the call is cancelled and this future dropped.
 struct InFlight<'a> {
@@ -27,23 +27,27 @@ pub(crate) async fn transmit(
     trace: &[(&'static str, String)],
     caller: Option<&Caller>,
 ) -> Result<Reply, WireError> {
-    let effects = admitted.effects();
     // Ending a sign-in is safer done unrecorded than left undone.
-    if (!effects.has(Effect::Read) || effects.has(Effect::Reveals))
+    if (admitted.changes() || admitted.effects().has(Effect::Reveals))
         && let Err(error) = server.audit.record_intent(entry).await
         && !admitted.signs_out()
     {
         tracing::error!(%error, "cannot write the audit file");
-        crate::observe::metrics::refusal("audit");
+        server.note_refusal(entry, "audit");
         return Err(WireError::Unaudited);
     }
     let mut in_flight = InFlight { audit: &server.audit, entry, decision: "cancelled", status: None };
     let reply = origin.send(admitted, token, trace).await;
     in_flight.status = reply.as_ref().ok().map(|reply| reply.status);
     in_flight.decision = if reply.is_ok() { "sent" } else { "no-answer" };
-    // A route that the table lacks may be open to anyone, so its success proves nothing about the bearer.
-    if let (Some(caller), Some(status), Some(_)) = (caller, in_flight.status, token)
-        && caller.first_status.set(if admitted.is_known_route() || status == 401 { status } else { 0 }).is_ok()
+    let verdict = in_flight.status.map(|status| match status {
+        401 => Verdict::Rejected,
+        // A route that the table lacks may be open to anyone.
+        200..300 if admitted.is_known_route() => Verdict::Accepted,
+        _ => Verdict::Inconclusive,
+    });
+    if let (Some(caller), Some(verdict), Some(_)) = (caller, verdict, token)
+        && caller.verdict.set(verdict).is_ok()
     {
         in_flight.entry.caller = caller.label();
     }

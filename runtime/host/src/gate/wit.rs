@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use sallyport_policy::{Admitted, Body, Decision, Method, Refusal, Request, Secret, Service, location_segments};
 
+use tokio::sync::Semaphore;
+
 use crate::{
     Origin, Token,
     sandbox::{
@@ -13,8 +15,9 @@ use crate::{
     upstream::Reply,
 };
 
-/// Screening more than this would hold up the other calls on the same thread.
-const SCREEN_IN_PLACE_BYTES: usize = 512 << 10;
+/// Masking builds a tree many times the size of the text.
+static LARGE_SCREENINGS: Semaphore = Semaphore::const_new(2);
+
 const MAX_HEADER_BYTES: usize = 64;
 
 pub(super) fn request(request: http::Request) -> Request {
@@ -46,7 +49,7 @@ pub(super) fn verdict(decision: Result<Decision, Refusal>) -> Verdict {
 /// Screens a reply. A credential comes back beside it, and `handle` stands for it inside.
 pub(super) async fn response(
     admitted: Admitted,
-    mut reply: Reply,
+    reply: Reply,
     origin: &Origin,
     token: Option<Arc<Token>>,
     handle: usize,
@@ -54,8 +57,10 @@ pub(super) async fn response(
     let short = |name| reply.header(name).filter(|value| value.len() <= MAX_HEADER_BYTES).map(str::to_owned);
     let (status, retry_after, date) = (reply.status, short("retry-after"), short("date"));
     let location = reply.header("location").and_then(|location| location_segments(location, origin.base()));
-    let is_large = reply.body.len() > SCREEN_IN_PLACE_BYTES;
-    let mut screen = move || {
+    let turn = if reply.is_large() { LARGE_SCREENINGS.acquire().await.ok() } else { None };
+    let is_large = turn.is_some();
+    let screen = move || {
+        let (_turn, mut reply) = (turn, reply);
         let body = std::mem::take(&mut reply.body);
         admitted.screen().reply(
             status,

@@ -6,8 +6,9 @@
 use std::{
     fs::{File, OpenOptions},
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
-    path::{Path, PathBuf},
-    sync::Arc,
+    path::Path,
+    sync::mpsc,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -15,6 +16,7 @@ use chrono::{SecondsFormat, Utc};
 use sallyport_policy::Request;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use tokio::sync::oneshot;
 
 use super::scrub;
 
@@ -22,11 +24,13 @@ const VERSION: u64 = 1;
 const MAX_FIELD_CHARS: usize = 400;
 /// More than the longest line that the field limit allows.
 const TAIL_BYTES: u64 = 8 << 10;
+const MAX_QUEUED: usize = 8192;
+const PATIENCE: Duration = Duration::from_secs(10);
 const HASH_KEY: &str = ",\"hash\":\"";
 
 /// Where lines go; nowhere by default.
 #[derive(Clone, Default)]
-pub struct Audit(Option<Arc<PathBuf>>);
+pub struct Audit(Option<mpsc::SyncSender<Job>>);
 
 /// Who asked for what. It has no place for a query, a body or a token.
 #[derive(Clone)]
@@ -45,25 +49,69 @@ impl Entry {
     }
 }
 
+/// A line to write, or none to learn that the earlier ones are written.
+struct Job {
+    fields: Option<Value>,
+    done: Option<oneshot::Sender<io::Result<()>>>,
+}
+
 impl Audit {
+    /// Lines are written by a thread of their own, so that a stalled disk or a held lock stops no other work.
     pub fn open(path: &Path) -> Result<Self> {
-        open(path).with_context(|| format!("cannot write the audit file {}", path.display()))?;
-        Ok(Self(Some(Arc::new(path.to_owned()))))
+        let opened = open(path).and_then(|mut file| file.stream_position());
+        opened
+            .with_context(|| format!("cannot write the audit file {}, which must be a regular file", path.display()))?;
+        let ((queue, jobs), path) = (mpsc::sync_channel(MAX_QUEUED), path.to_owned());
+        std::thread::spawn(move || jobs.into_iter().for_each(|job| perform(&path, job)));
+        Ok(Self(Some(queue)))
     }
 
     /// For what has already happened, so a failure can only be logged.
     pub(crate) fn record(&self, entry: &Entry, decision: &str, status: Option<u16>) {
-        if let Some(Err(error)) = self.0.as_ref().map(|path| append(path, entry, decision, status)) {
-            tracing::error!(%error, "cannot write the audit file");
+        let Some(queue) = &self.0 else { return };
+        if queue.try_send(Job { fields: Some(fields(entry, decision, status)), done: None }).is_err() {
+            tracing::error!(route = entry.route, decision, "cannot write the audit file: too many lines are waiting");
         }
     }
 
     /// Returns once the line is on disk. A write or a reveal is sent only after that.
     pub(crate) async fn record_intent(&self, entry: &Entry) -> io::Result<()> {
-        let Some(path) = self.0.clone() else { return Ok(()) };
-        let entry = entry.clone();
-        tokio::task::spawn_blocking(move || append(&path, &entry, "sending", None)?.sync_data()).await?
+        self.submit(|| Some(fields(entry, "sending", None))).await
     }
+
+    /// Waits for the lines so far, so that an answer does not overtake its own record.
+    pub(crate) async fn flush(&self) {
+        if let Err(error) = self.submit(|| None).await {
+            tracing::error!(%error, "the audit file is behind");
+        }
+    }
+
+    async fn submit(&self, fields: impl FnOnce() -> Option<Value>) -> io::Result<()> {
+        let Some(queue) = &self.0 else { return Ok(()) };
+        let (done, outcome) = oneshot::channel();
+        queue
+            .try_send(Job { fields: fields(), done: Some(done) })
+            .map_err(|_| io::Error::other("too many lines are waiting"))?;
+        tokio::time::timeout(PATIENCE, outcome).await?.map_err(io::Error::other)?
+    }
+}
+
+fn perform(path: &Path, Job { fields, done }: Job) {
+    let written = fields.map(|fields| append(path, fields)).transpose();
+    match (done, written) {
+        (Some(done), written) => drop(done.send(written.and_then(|file| file.map_or(Ok(()), |file| file.sync_data())))),
+        (None, Err(error)) => tracing::error!(%error, "cannot write the audit file"),
+        (None, Ok(_)) => {}
+    }
+}
+
+fn fields(entry: &Entry, decision: &str, status: Option<u16>) -> Value {
+    let bounded = |text: &str| scrub(text).chars().take(MAX_FIELD_CHARS).collect::<String>();
+    json!({
+        "version": VERSION, "time": Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
+        "caller": bounded(&entry.caller), "tool": entry.tool, "instance": entry.instance.as_deref().map(bounded),
+        "method": entry.method, "route": bounded(&entry.route), "decision": decision, "status": status,
+    })
 }
 
 fn open(path: &Path) -> io::Result<File> {
@@ -73,7 +121,7 @@ fn open(path: &Path) -> io::Result<File> {
     options.read(true).append(true).create(true).open(path)
 }
 
-fn append(path: &Path, entry: &Entry, decision: &str, status: Option<u16>) -> io::Result<File> {
+fn append(path: &Path, mut fields: Value) -> io::Result<File> {
     let mut file = open(path)?;
     file.lock()?;
     let length = file.metadata()?.len();
@@ -82,14 +130,8 @@ fn append(path: &Path, entry: &Entry, decision: &str, status: Option<u16>) -> io
     (&file).take(length.min(TAIL_BYTES)).read_to_end(&mut tail)?;
     let last = tail.trim_ascii_end().rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
 
-    let bounded = |text: &str| scrub(text).chars().take(MAX_FIELD_CHARS).collect::<String>();
-    let mut fields = json!({
-        "version": VERSION, "time": Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
-        "caller": bounded(&entry.caller), "tool": entry.tool, "instance": entry.instance.as_deref().map(bounded),
-        "method": entry.method, "route": bounded(&entry.route), "decision": decision, "status": status,
-        "previous": digest(last),
-    })
-    .to_string();
+    fields["previous"] = digest(last).into();
+    let mut fields = fields.to_string();
     fields.pop();
     // A crash can leave half a line, which must not swallow this one.
     let gap = if tail.is_empty() || tail.ends_with(b"\n") { "" } else { "\n" };

@@ -47,6 +47,13 @@ impl State {
         Self::SignedIn { expires: token.expires(), token }
     }
 
+    fn token(&self) -> Option<Arc<Token>> {
+        match self {
+            Self::SignedIn { token, .. } => Some(token.clone()),
+            _ => None,
+        }
+    }
+
     /// Takes in what the polling has found. A code that ended badly is forgotten, so the next call gets a new one.
     fn settle(&mut self) {
         let Self::Waiting { polls, .. } = self else { return };
@@ -113,16 +120,21 @@ impl Custody {
         polls.borrow().clone()
     }
 
-    /// The token, if one is held. A sign-in that still waits for the person is given up.
+    /// The token, if one is held.
+    pub(crate) async fn current(&self) -> Option<Arc<Token>> {
+        let mut state = self.state.lock().await;
+        state.settle();
+        state.token()
+    }
+
+    /// The same, but a sign-in that still waits for the person is given up.
     pub(crate) async fn held(&self) -> Option<Arc<Token>> {
         let mut state = self.state.lock().await;
         state.settle();
-        match &*state {
-            State::SignedIn { token, .. } => return Some(token.clone()),
-            State::Waiting { .. } => *state = State::SignedOut,
-            _ => {}
+        if matches!(*state, State::Waiting { .. }) {
+            *state = State::SignedOut;
         }
-        None
+        state.token()
     }
 
     /// Drops a token that is no longer valid, unless another call has already replaced it.
@@ -140,7 +152,8 @@ async fn renew(state: &mut State, rsts: &Rsts, password: &Password) -> Result<Ar
     let next = match &outcome {
         Ok(token) => State::signed_in(token.clone()),
         Err(error) if error.is_rejection() => State::PasswordRejected(error.clone()),
-        Err(_) => return outcome,
+        // The old token is good for some minutes yet, or else the appliance will say so.
+        Err(error) => return state.token().ok_or_else(|| error.clone()),
     };
     if let State::SignedIn { token, .. } = std::mem::replace(state, next) {
         rsts.discard(&token).await;

@@ -62,14 +62,19 @@ impl Rsts {
 
         let started = page.step(STEP_START).await?;
         if !started.succeeded() {
-            return Err(SignInError::Failed(SignInError::at("the start of a sign-in", &started).to_string()));
+            return Err(SignInError::at("the start of a sign-in", &started).passing());
         }
         judge_password(&page.step(STEP_CHECK_PASSWORD).await?)?;
+        // The password was right, so trying again cannot lock the user out.
+        self.finish_sign_in(&mut page, &verifier).await.map_err(SignInError::passing)
+    }
+
+    async fn finish_sign_in(&self, page: &mut LoginPage<'_>, verifier: &str) -> Result<Token, SignInError> {
         let issued = page.step(STEP_ISSUE_CODE).await?;
         let url = issued.json()["RelyingPartyUrl"].as_str().and_then(|url| Url::parse(url).ok());
         let code = url.and_then(|url| Some(url.query_pairs().find(|(name, _)| name == "code")?.1.into_owned()));
         let code = code.ok_or_else(|| SignInError::at("the request for a sign-in code", &issued))?;
-        self.redeem(&code, &verifier, REDIRECT_URI, None).await
+        self.redeem(&code, verifier, REDIRECT_URI, None).await
     }
 
     async fn provider_id(&self, typed: &str) -> Result<String, SignInError> {
@@ -99,7 +104,7 @@ fn judge_password(reply: &Reply) -> Result<(), SignInError> {
         Ok(())
     } else if String::from_utf8_lossy(&reply.body).to_ascii_lowercase().contains("too many authentication requests") {
         Err(SignInError::Failed("the appliance is limiting this user's sign-ins. Wait a few minutes".into()))
-    } else if matches!(reply.status, 502..=504) {
+    } else if matches!(reply.status, 429 | 502..=504) {
         Err(SignInError::at("the password check", reply))
     } else {
         Err(SignInError::Rejected(

@@ -30,6 +30,14 @@ impl SignInError {
         matches!(self, Self::Rejected(_))
     }
 
+    /// The same error, as one that is worth another try.
+    pub(super) fn passing(self) -> Self {
+        match self {
+            Self::Rejected(why) => Self::Failed(why),
+            other => other,
+        }
+    }
+
     pub(super) fn at(step: &str, reply: &Reply) -> Self {
         match reply.status {
             400 | 401 | 403 => Self::Rejected(format!("the appliance refused {step} (HTTP {})", reply.status)),
@@ -121,6 +129,7 @@ impl Rsts {
         let reply = self.origin.exchange(outgoing).await;
         let status = reply.as_ref().ok().map(|reply| reply.status);
         self.audit.record(&entry, if status.is_some() { "sent" } else { "no-answer" }, status);
+        self.audit.flush().await;
         reply
     }
 }

@@ -12,6 +12,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use sallyport_policy::Admitted;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use url::Url;
 use zeroize::Zeroizing;
 
@@ -22,8 +23,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Under the minute after which many servers close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 
-/// Unpacking more than this would hold up the other calls on the same thread.
-const GUNZIP_IN_PLACE_BYTES: usize = 16 << 10;
+/// A larger reply waits for a slot, and is unpacked and screened off the threads that calls share.
+const SMALL_BYTES: usize = 512 << 10;
+
+static LARGE_REPLIES: Semaphore = Semaphore::const_new(8);
 
 /// What differs between the two kinds of appliance.
 struct Dialect {
@@ -59,9 +62,14 @@ pub(crate) struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+    slot: Option<SemaphorePermit<'static>>,
 }
 
 impl Reply {
+    pub fn is_large(&self) -> bool {
+        self.slot.is_some()
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -169,22 +177,27 @@ impl Origin {
     async fn round_trip(&self, request: Request<Full<Bytes>>, limit: usize) -> Result<Reply, WireError> {
         let response = self.client.request(request).await.map_err(|error| WireError::from_client(&error))?;
         let (parts, mut incoming) = response.into_parts();
-        let mut body = Vec::new();
+        let (mut body, mut slot) = (Vec::new(), None);
         while let Some(frame) = incoming.frame().await {
             body.extend_from_slice(frame.map_err(|_| WireError::Broken)?.data_ref().map_or(&[], |data| data));
             if body.len() > limit {
                 return Err(WireError::TooLarge(limit));
+            } else if body.len() > SMALL_BYTES && slot.is_none() {
+                slot = LARGE_REPLIES.acquire().await.ok();
             }
         }
         if !body.is_empty() && parts.headers.get(header::CONTENT_ENCODING).is_some_and(|coding| coding == "gzip") {
-            body = match body.len() > GUNZIP_IN_PLACE_BYTES {
-                true => {
+            body = match gunzip(&body, SMALL_BYTES) {
+                Err(WireError::TooLarge(_)) => {
+                    if slot.is_none() {
+                        slot = LARGE_REPLIES.acquire().await.ok();
+                    }
                     tokio::task::spawn_blocking(move || gunzip(&body, limit)).await.unwrap_or(Err(WireError::Broken))?
                 }
-                false => gunzip(&body, limit)?,
+                small => small?,
             };
         }
-        Ok(Reply { status: parts.status.as_u16(), headers: parts.headers, body })
+        Ok(Reply { status: parts.status.as_u16(), headers: parts.headers, body, slot })
     }
 }
 

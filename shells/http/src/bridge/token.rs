@@ -60,8 +60,11 @@ impl Bridge {
 
     fn spend_code(&self, code: &str, public_url: &str) -> Result<Grant, Fault> {
         let grant = self.packer(public_url).unpack::<Grant>(CODE, code);
+        // Made-up codes can fill the list, and must not lock out real ones. The appliance enforces single use too.
         grant
-            .filter(|grant| self.used_codes.first_use(&grant.upstream_code, unix_now() + self.code_ttl_seconds))
+            .filter(|grant| {
+                self.used_codes.first_use(&grant.upstream_code, unix_now() + self.code_ttl_seconds) != Some(false)
+            })
             .ok_or_else(|| Fault::new("invalid_grant", "The code is unknown, expired or used. Sign in again."))
     }
 }
