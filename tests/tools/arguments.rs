@@ -2,7 +2,7 @@
 
 use sallyport_test_support::{Era, json};
 
-use crate::{assert_has, corrected, last_body, list, queries, start, start_with_real_specs};
+use crate::{JSON, answer_once, assert_has, corrected, last_body, list, queries, start, start_with_real_specs};
 
 #[test]
 fn a_misplaced_or_misspelt_option_sends_nothing_and_gives_a_call_that_works() {
@@ -37,7 +37,10 @@ fn a_bad_argument_is_named_and_nothing_is_sent() {
         ("GET", "/v4/Users", json!({"service": "Appliance"}), "belongs to Core"),
         ("GET", "/v4/Users", json!({"format": "xml"}), "`format`"),
         ("GET", "/v4/Users", json!({"query": "Name=ana"}), "no query option `Name`"),
-        ("GET", "/v4/Users", json!({"query": "q=a&Q=b"}), "twice"),
+        ("GET", "/v4/Users", json!({"query": "Name eq 'ana'"}), "not name=value"),
+        ("DELETE", "/v4/Users/6", json!({"query": "dryRun=true"}), "no query option `dryRun`"),
+        ("DELETE", "/v4/Users/6?dryRun", json!({}), "no query option `dryRun`"),
+        ("POST", "/v4/Users", json!({"query": "fields=Id&Fields=Name"}), "twice"),
         ("GET", "/v4/Users", json!({"query": "page=2.5"}), "`page`"),
         ("GET", "/v4/Users", json!({"query": {"page": "abc"}}), "`page`"),
         ("GET", "/v4/Users", json!({"waitSeconds": "2.5"}), "`waitSeconds`"),
@@ -72,6 +75,24 @@ fn a_query_arrives_as_it_was_meant() {
 }
 
 #[test]
+fn a_read_with_an_odd_option_is_sent_and_says_so() {
+    let (vault, mut client) = start();
+    for (query, sent, notice) in [
+        ("limit=1&LIMIT=2", "limit=2", Some("options_left_out")),
+        ("limit=1&verbose", "limit=1", Some("options_left_out")),
+        ("limit=1&expand=all", "limit=1 & expand=all", Some("option_not_supported")),
+        ("limit=0", "limit=0", None),
+    ] {
+        vault.clear();
+        answer_once(&vault, "/Users", 200, &[JSON], "[]");
+        let reply = client.get("/v4/Users", query);
+        assert_eq!(reply.json()["meta"]["paging"]["more"], false, "{query}");
+        assert_eq!(reply.notices(), Vec::from_iter(notice), "{query}");
+        assert_eq!(queries(&vault), [sent]);
+    }
+}
+
+#[test]
 fn a_body_is_sent_as_the_same_json_whether_object_or_text() {
     let (vault, mut client) = start();
     for (name, as_text) in [("one", false), ("two", true)] {
@@ -90,10 +111,10 @@ fn a_body_is_sent_as_the_same_json_whether_object_or_text() {
 #[test]
 fn a_comment_needs_no_quotes_of_its_own() {
     let Some((vault, mut client)) = start_with_real_specs() else { return };
-    for body in ["Agreed", "\"Agreed\""] {
+    for (body, sent) in [("Agreed", "Agreed"), ("\"Agreed\"", "Agreed"), ("123456", "123456"), ("true", "true")] {
         vault.seed("AccessRequests", vec![json!({"Id": "1-2", "State": "PendingApproval"})]);
         client.execute("POST", "/v4/AccessRequests/1-2/Approve", json!({"body": body})).ok();
-        assert_eq!(last_body(&vault), "Agreed");
+        assert_eq!(last_body(&vault), sent);
     }
 }
 

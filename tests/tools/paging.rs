@@ -1,6 +1,6 @@
 //! Every reply fits the cap, says what was cut, and leads on to the rest.
 
-use sallyport_test_support::{Client, Value, json};
+use sallyport_test_support::{Client, Fault, FaultKind, Value, json};
 
 use crate::{CAP, JSON, answer_once, assert_has, list, start};
 
@@ -40,6 +40,33 @@ fn following_next_yields_every_row_exactly_once() {
         }
         assert_eq!(seen, (0..500).map(|id| id.to_string()).collect::<Vec<_>>(), "{bytes} {format}");
     }
+}
+
+#[test]
+fn a_list_that_ignores_paging_still_gives_every_row_once() {
+    for (count, bytes, format) in [(250, 1, "json"), (20, 4000, "csv"), (120, 700, "json")] {
+        let (vault, mut client) = start();
+        let body = Value::from(assets(count, bytes)).to_string().into();
+        vault.inject(Fault::on("/Assets", 100, FaultKind::Reply { status: 200, headers: Vec::new(), body }));
+        let (mut seen, mut next) = (Vec::new(), Some(String::new()));
+        while let Some(query) = next {
+            let (ids, meta) = page(&mut client, "/v4/Assets", &query, format);
+            assert_eq!(meta["paging"]["returned"], ids.len());
+            seen.extend(ids);
+            next = meta["paging"]["next"].as_str().map(str::to_owned);
+        }
+        assert_eq!(seen, (0..count).map(|id| id.to_string()).collect::<Vec<_>>());
+        let all = client.execute("GET", "/v4/Assets", json!({"allPages": true, "jq": "length"}));
+        assert_eq!(all.json()["data"], count);
+    }
+}
+
+#[test]
+fn pages_that_look_alike_are_all_counted() {
+    let (vault, mut client) = start();
+    vault.seed("Assets", assets(25, 1));
+    let more = json!({"query": "fields=Description&limit=10", "allPages": true, "jq": "length"});
+    assert_eq!(client.execute("GET", "/v4/Assets", more).json()["data"], 25);
 }
 
 #[test]

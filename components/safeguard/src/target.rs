@@ -40,13 +40,19 @@ pub fn parse_path(text: &str) -> Result<(Vec<String>, Pairs), String> {
 
 /// Reads raw or percent-encoded text. An `&` between a filter's quotes belongs to the filter.
 pub fn parse_query(text: &str) -> Result<Pairs, String> {
-    let mut pairs = Vec::new();
+    let mut pairs = Pairs::new();
     let mut rest = text.trim().trim_start_matches('?');
     while !rest.is_empty() {
         let (part, after) = rest.split_at(option_length(rest));
         match part.split_once('=') {
             Some((name, value)) => pairs.push((decode(name.trim()), decode(value))),
             None if part.trim().is_empty() => {}
+            // Anything else is a filter without its name, or the rest of a search such as q=R&D.
+            None if part.bytes().all(|byte| byte.is_ascii_alphanumeric())
+                && pairs.last().is_none_or(|(name, _)| !name.eq_ignore_ascii_case("q")) =>
+            {
+                pairs.push((part.to_owned(), String::new()));
+            }
             None => {
                 return Err(format!(
                     "`{part}` in the query is not name=value. Write options as in filter=Name eq 'x'&limit=5, \

@@ -94,7 +94,7 @@ impl<'a> Masker<'a> {
                     !matches!(value.trim_ascii_start(), [b'n' | b't' | b'f', ..] | [b'[', b']', ..])
                         && (text.contains('\\') || self.is_secret(text) || depends_on_context(text))
                 }
-                _ => text.trim_start().starts_with(['{', '[', '\\']),
+                _ => text.trim_start().starts_with(['{', '[', '\\']) || holds_private_key(text),
             };
             if suspicious {
                 return true;
@@ -122,15 +122,18 @@ impl<'a> Masker<'a> {
             Value::String(text) => {
                 self.mask_embedded(text);
                 self.mask_echoes(name, text);
+                if holds_private_key(text) {
+                    self.hide(name, value);
+                }
             }
             _ => {}
         }
     }
 
     fn walk_object(&mut self, parent: &str, fields: &mut Map<String, Value>) {
-        let label = ["DisplayName", "PropertyName", "Name"].iter().find_map(|key| fields.get(*key)?.as_str());
+        let mut labels = ["DisplayName", "PropertyName", "Name"].iter().filter_map(|key| fields.get(*key)?.as_str());
         // With its label projected away by `fields=`, a change could be to anything.
-        let secret_change = label.is_none_or(is_secret_label);
+        let secret_change = labels.next().is_none_or(is_secret_label) || labels.any(is_secret_label);
         let holds_values = parent.eq_ignore_ascii_case("CustomScriptParameters") || is_secret_name(parent);
         // With its type projected away, a platform script's parameter could be of the secret kind.
         let kind =
@@ -195,6 +198,11 @@ impl<'a> Masker<'a> {
     }
 }
 
+/// A PEM key that someone pasted into a description or a note.
+fn holds_private_key(text: &str) -> bool {
+    text.contains("PRIVATE KEY-----")
+}
+
 fn is_change(name: &str) -> bool {
     name.eq_ignore_ascii_case("OldValue") || name.eq_ignore_ascii_case("NewValue")
 }
@@ -235,6 +243,8 @@ mod tests {
             json!({"Changes": [{"DisplayName": "Service Account Password", "OldValue": "canary"}]}),
             json!({"Changes": [{"DisplayName": "Password", "OldValue": "[\"canary\"]"}]}),
             json!({"Changes": [{"OldValue": "canary"}]}),
+            json!({"Changes": [{"DisplayName": "Kennwort", "PropertyName": "Password", "NewValue": "canary"}]}),
+            json!({"Description": "old key: -----BEGIN RSA PRIVATE KEY-----\ncanary"}),
             json!([{"Code": "canary"}]),
             json!({"RemedyProperties": {"AuthenticationString": "canary"}, "IniFile": "canary"}),
             json!([{"DefaultValue": "canary", "Type": "Secret"}]),

@@ -48,7 +48,7 @@ impl Screen {
         } else if bytes.trim_ascii().is_empty() {
             Body::Empty
         } else {
-            let described = describe(content_type, bytes.len());
+            let described = describe(content_type, &bytes);
             match String::from_utf8(bytes) {
                 Ok(text) if self.service == Service::SafeLine => match serde_json::from_str(&text) {
                     Ok(mut value) => {
@@ -81,7 +81,7 @@ impl Screen {
         } else if bytes.is_empty() {
             Body::Empty
         } else {
-            Body::Withheld(describe(content_type, bytes.len()))
+            Body::Withheld(describe(content_type, &bytes))
         }
     }
 
@@ -137,8 +137,13 @@ fn is_bare_text(json: &str) -> bool {
     json.trim_start_matches(|letter: char| letter == '[' || letter.is_whitespace()).starts_with('"')
 }
 
-fn describe(content_type: &str, length: usize) -> String {
-    let kind = content_type.split(';').next().unwrap_or_default().trim();
+fn describe(content_type: &str, bytes: &[u8]) -> String {
+    let length = bytes.len();
+    let kind = match (content_type.split(';').next().unwrap_or_default().trim(), bytes.trim_ascii_start()) {
+        ("", [b'{' | b'[', ..]) => "json",
+        (kind, [b'<', ..]) if kind.is_empty() || kind.contains("json") => "html",
+        (kind, _) => kind,
+    };
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/+-.".contains(letter);
     match kind {
         _ if kind.contains("json") => format!("{length} bytes of broken JSON"),
@@ -163,6 +168,18 @@ pub fn location_segments(location: &str, origin: &str) -> Option<Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_body_with_no_type_or_a_false_one_is_named_by_its_start() {
+        for (content_type, body, expected) in [
+            ("", "<html>", "an HTML page of 6 bytes"),
+            ("application/json", " <html>", "an HTML page of 7 bytes"),
+            ("", "[{", "2 bytes of broken JSON"),
+            ("application/xml", "<a>", "3 bytes of application/xml"),
+        ] {
+            assert_eq!(describe(content_type, body.as_bytes()), expected);
+        }
+    }
 
     #[test]
     fn a_location_counts_only_on_the_same_origin() {

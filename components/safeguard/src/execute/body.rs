@@ -23,8 +23,13 @@ pub struct Problem {
 }
 
 /// Plain text passes for a body only where the catalog says that the body is one string.
-pub fn check_plain_text(call: &Call, route: &Route) -> Result<(), String> {
-    if !call.body_was_quoted || route.operation.as_ref().is_some_and(takes_text) {
+pub fn settle_plain_text(call: &mut Call, route: &Route) -> Result<(), String> {
+    let is_text = || route.operation.as_ref().is_some_and(takes_text);
+    // A password or comment such as 123456 is valid JSON by accident.
+    if let Some(body) = call.body.as_mut().filter(|body| !body.starts_with(['{', '[', '"', 'n']) && is_text()) {
+        *body = Value::from(body.as_str()).to_string();
+    }
+    if !call.body_was_quoted || is_text() {
         return Ok(());
     }
     Err(format!("`body` is not JSON; Safeguard_Schema shows an example. {QUOTE_IT}"))

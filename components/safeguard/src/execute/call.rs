@@ -26,6 +26,8 @@ pub struct Call {
     pub method: Method,
     pub path: Vec<String>,
     pub query: Pairs,
+    /// Options that had no value, or that a later one replaced.
+    pub left_out: Pairs,
     /// Well-formed JSON.
     pub body: Option<String>,
     /// The argument was plain text, which `body` holds as a JSON string.
@@ -47,10 +49,12 @@ impl Call {
         }
         query.extend(arguments.value("query").map(options::from_value).transpose()?.unwrap_or_default());
         let body = arguments.value("body").map(body_text).transpose()?;
+        let (query, left_out) = options::last_of_each(query);
         let mut call = Self {
             method,
             path,
-            query: options::without_repeats(query)?,
+            query,
+            left_out,
             body_was_quoted: body.as_ref().is_some_and(|(_, was_quoted)| *was_quoted),
             body: body.map(|(json, _)| json),
             format: match arguments.text("format")?.map(|format| format.to_ascii_lowercase()).as_deref() {

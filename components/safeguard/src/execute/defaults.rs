@@ -9,8 +9,7 @@ const TIMED_LOGS: [&str; 3] = ["Logins", "Search", "ObjectChanges"];
 
 pub fn limit(call: &Call, route: &Route, settings: &Settings, query: &mut Pairs) -> Option<Notice> {
     let limit = settings.default_limit;
-    let is_list = route.takes("limit").unwrap_or_else(|| may_be_list(call, route));
-    if !(settings.auto_inject_limit && limit > 0 && is_list && lacks(call, "limit")) {
+    if !(settings.auto_inject_limit && limit > 0 && is_paged(call, route) && lacks(call, "limit")) {
         return None;
     }
     options::set(query, "limit", limit);
@@ -59,8 +58,13 @@ pub fn freeze_end(call: &Call, route: &Route, unix_ms: i64, query: &mut Pairs) {
     }
 }
 
+/// A GET that takes `limit` takes `page` as well.
+pub fn is_paged(call: &Call, route: &Route) -> bool {
+    call.is_read() && route.takes("limit").unwrap_or_else(|| may_be_list(call, route))
+}
+
 /// For an operation that no catalog knows: anything that does not end in an id.
-pub fn may_be_list(call: &Call, route: &Route) -> bool {
+fn may_be_list(call: &Call, route: &Route) -> bool {
     let last = call.last_segment();
     let is_id = last.parse::<i64>().is_ok() || last.matches('-').count() >= 4;
     call.is_read() && !is_id && route.service != Service::Notification

@@ -100,7 +100,9 @@ impl Layout<'_> {
         self.shortened(data, None, meta)
     }
 
-    fn list(&self, rows: &[&str], max_rows: usize) -> Result<String, String> {
+    fn list(&self, received: &[&str], max_rows: usize) -> Result<String, String> {
+        let earlier = self.reply.page.as_ref().map_or(0, |page| page.earlier_rows(received.len()));
+        let (rows, total) = (&received[earlier..], received.len());
         let budget = self.cap.saturating_mul(if self.format == Format::Csv { CSV_SAVING } else { 1 });
         let mut bytes = 0;
         let within_budget = rows.iter().take(max_rows).take_while(|row| {
@@ -109,31 +111,31 @@ impl Layout<'_> {
         });
         let most = within_budget.count();
         if most == rows.len() {
-            let whole = self.write(rows, true, &self.whole_meta(most))?;
+            let whole = self.write(rows, true, &self.whole_meta(total, most))?;
             if whole.len() <= self.cap || rows.is_empty() {
                 return Ok(whole);
             }
         }
         let sizes: Vec<_> = (1..=most.min(rows.len() - 1)).collect();
         let room = sizes.partition_point(|size| {
-            let text = self.write(&rows[..*size], true, &self.cut_meta(rows.len(), *size).0);
+            let text = self.write(&rows[..*size], true, &self.cut_meta(total, *size).0);
             text.is_ok_and(|text| text.len() <= self.cap)
         });
         if room > 0 {
-            let (meta, kept) = self.cut_meta(rows.len(), room);
+            let (meta, kept) = self.cut_meta(total, room);
             return self.write(&rows[..kept], true, &meta);
         }
-        let meta = if rows.len() == 1 { self.whole_meta(1) } else { self.cut_meta(rows.len(), 1).0 };
-        self.shortened(rows[0], Some(rows.len()), &meta)
+        let meta = if rows.len() == 1 { self.whole_meta(total, 1) } else { self.cut_meta(total, 1).0 };
+        self.shortened(rows[0], Some(total), &meta)
     }
 
-    fn whole_meta(&self, total: usize) -> Meta {
+    fn whole_meta(&self, total: usize, returned: usize) -> Meta {
         let mut meta = self.reply.meta.clone();
         if let Some(paging) = self.reply.page.as_ref().map(|page| page.whole(total)) {
             let more = Notice::new("paging_more_available", "This page is full, so more rows may follow.");
             let advice = "Send meta.paging.next as `query`, or pass allPages: true with `jq`.";
             meta.notices.extend(paging.next.is_some().then(|| more.suggest(advice)));
-            meta.paging = Some(paging);
+            meta.paging = Some(Paging { returned, ..paging });
         }
         meta
     }

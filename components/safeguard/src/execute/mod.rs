@@ -47,12 +47,13 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     defaults::resolve_dates(context.now_ms, &mut call.query);
     let fitting = if catalog::status().is_ok() { catalog::route(&call.path) } else { Vec::new() };
     let route = Route::choose(&call, fitting)?;
-    let mut warnings = options::check(&call, &route, arguments)?;
+    let properties = || route.operation.as_ref().map(|known| catalog::properties(known.id)).unwrap_or_default();
+    let mut warnings = options::check(&call, &route, arguments, properties)?;
     warnings.extend(route.ambiguity());
     if let Some(program) = &call.jq {
         query::check(program).map_err(|error| format!("`jq` is not a valid program: {error}. Nothing was sent."))?;
     }
-    body::check_plain_text(&call, &route)?;
+    body::settle_plain_text(&mut call, &route)?;
     let problems = body::problems(&call, &route);
 
     let mut exchange = Exchange::default();
@@ -94,7 +95,7 @@ fn fetch(
     context: &Context,
     exchange: &mut Exchange,
 ) -> Result<Reply, Stop> {
-    let is_paged = route.takes("page").unwrap_or_else(|| defaults::may_be_list(call, route));
+    let is_paged = defaults::is_paged(call, route);
     if call.dry_run {
         return dry_run::rehearse(call, route, problems, exchange);
     }

@@ -1,4 +1,4 @@
-//! Query options. The appliance ignores one it does not know and returns every row, so those stop here.
+//! Query options. The appliance ignores one it does not know and returns every row, so none passes in silence.
 
 use serde_json::Value;
 
@@ -28,6 +28,7 @@ const FOREIGN: [(&str, &str); 10] = [
     ("perpage", "limit"),
     ("search", "q"),
 ];
+const MAX_LISTED_BYTES: usize = 300;
 /// Arguments under which callers bundle their options.
 const BUNDLES: [&str; 5] = ["parameters", "params", "queryParameters", "queryParams", "odata"];
 
@@ -37,6 +38,11 @@ pub fn get<'a>(query: &'a [(String, String)], name: &str) -> Option<&'a str> {
 
 pub fn number(query: &[(String, String)], name: &str) -> Option<u32> {
     get(query, name)?.trim().parse().ok()
+}
+
+/// The page size. A limit of 0 is sent as given, but makes no pages.
+pub fn limit(query: &[(String, String)]) -> Option<u32> {
+    number(query, "limit").filter(|limit| *limit > 0)
 }
 
 pub fn set(query: &mut Pairs, name: &str, value: impl ToString) {
@@ -54,21 +60,28 @@ pub fn from_value(query: &Value) -> Result<Pairs, String> {
     }
 }
 
-/// An empty option is absent. One with two values is an error, since either choice would drop the other.
-pub fn without_repeats(query: Pairs) -> Result<Pairs, String> {
-    let mut distinct = Pairs::new();
-    for (name, value) in query.into_iter().filter(|(_, value)| !value.is_empty()) {
-        match get(&distinct, &name) {
-            None => distinct.push((name, value)),
-            Some(earlier) if earlier == value => {}
-            Some(_) => return Err(format!("`{name}` is given twice. Join filters with `and`, and lists with commas.")),
+/// The options to send, and those left out: the empty ones, and any that a later one replaces.
+pub fn last_of_each(query: Pairs) -> (Pairs, Pairs) {
+    let (mut distinct, mut left_out) = (Pairs::new(), Pairs::new());
+    for (name, value) in query {
+        if value.is_empty() {
+            left_out.push((name, value));
+            continue;
         }
+        let replaced = get(&distinct, &name).filter(|earlier| *earlier != value);
+        left_out.extend(replaced.map(|earlier| (name.clone(), earlier.to_owned())));
+        set(&mut distinct, &name, value);
     }
-    Ok(distinct)
+    (distinct, left_out)
 }
 
-/// Refuses what would change the answer if ignored, and gives notices for the rest.
-pub fn check(call: &Call, route: &Route, arguments: &Arguments) -> Result<Vec<Notice>, String> {
+/// Refuses a filter in the wrong form, and whatever a write would ignore. The rest is sent, with notices.
+pub fn check(
+    call: &Call,
+    route: &Route,
+    arguments: &Arguments,
+    row_properties: impl Fn() -> Vec<String>,
+) -> Result<Vec<Notice>, String> {
     let accepted = route.options();
     let known: Vec<_> = accepted.iter().flatten().copied().chain(COMMON).collect();
     let (mut corrected, mut faults, mut notices) = (Pairs::new(), Vec::new(), Vec::new());
@@ -90,6 +103,7 @@ pub fn check(call: &Call, route: &Route, arguments: &Arguments) -> Result<Vec<No
         faults.push(format!("`{name}` is not an argument: options belong in `query`."));
     }
     notices.extend(Notice::ignored_arguments(&unused));
+    notices.extend(left_out(call, &known)?);
 
     for (written, value) in given {
         let name = option_meant(&written, &known).unwrap_or(&written);
@@ -97,11 +111,11 @@ pub fn check(call: &Call, route: &Route, arguments: &Arguments) -> Result<Vec<No
             faults.push(format!("`{written}` is not a query option; the name is `{name}`."));
         }
         if !route.takes(name).unwrap_or(!name.starts_with('$')) {
-            if !SHAPING.contains(&name) {
+            if !SHAPING.contains(&name) && (!call.is_read() || picks_rows(name, &row_properties())) {
                 return Err(not_an_option(name, accepted.as_deref().unwrap_or(&COMMON)));
             }
             let message = format!("This operation has no `{name}` option, so the appliance may have ignored it.");
-            notices.push(Notice::new("option_not_supported", message).suggest("Shape the reply with `jq`."));
+            notices.push(Notice::new("option_not_supported", message).suggest("Filter or shape the reply with `jq`."));
         }
         check_value(name, &value)?;
         corrected.push((name.to_owned(), value));
@@ -109,8 +123,33 @@ pub fn check(call: &Call, route: &Route, arguments: &Arguments) -> Result<Vec<No
     if faults.is_empty() {
         return Ok(notices);
     }
-    let corrected = target::call_arguments(call.method, &call.path, &without_repeats(corrected)?);
+    let corrected = target::call_arguments(call.method, &call.path, &last_of_each(corrected).0);
     Err(format!("{} Nothing was sent.\n{}", faults.join(" "), failure::corrected_call(&corrected)))
+}
+
+fn left_out(call: &Call, known: &[&str]) -> Result<Option<Notice>, String> {
+    for (name, value) in call.left_out.iter().filter(|_| !call.is_read()) {
+        if !value.is_empty() {
+            return Err(format!("`{name}` is given twice; nothing was sent. Keep the value that you mean."));
+        }
+        // Leaving out a bare `dryRun` would send the write.
+        if option_meant(name, known).is_none() {
+            return Err(format!("This operation has no query option `{name}`; nothing was sent."));
+        }
+    }
+    Ok((!call.left_out.is_empty()).then(|| {
+        let options = failure::clip(&target::query_text(&call.left_out), MAX_LISTED_BYTES);
+        Notice::new("options_left_out", format!("Not sent, being empty or replaced by a later value: {options}"))
+            .suggest("Give each option once. Join filters with `and`, and lists with commas.")
+    }))
+}
+
+/// Whether an unknown option was meant as a filter, as in Name=ana or assetId=7.
+fn picks_rows(name: &str, properties: &[String]) -> bool {
+    name.starts_with('$')
+        || name.ends_with("Id")
+        || name.ends_with("Ids")
+        || properties.iter().any(|property| letters(property) == letters(name))
 }
 
 /// The known name that `written` is, but for case, punctuation or a slip of the keys.
@@ -146,8 +185,7 @@ fn not_an_option(name: &str, accepted: &[&str]) -> String {
 fn check_value(name: &str, value: &str) -> Result<(), String> {
     let value = value.trim();
     let expected = match name {
-        "page" if value.parse::<u32>().is_err() => "a whole number, from 0",
-        "limit" if !value.parse::<u32>().is_ok_and(|limit| limit > 0) => "a whole number, from 1",
+        "page" | "limit" if value.parse::<u32>().is_err() => "a whole number, from 0",
         "count" if value.to_ascii_lowercase().parse::<bool>().is_err() => "true or false",
         "startDate" | "endDate" if !value.contains(['-', '/']) || value.starts_with(['-', '\'']) => {
             "a time such as 2026-06-01T00:00:00Z, or an age such as -30m, -12h, -7d or -2w, with no quotes"
@@ -174,7 +212,10 @@ mod tests {
     fn checked(members: &str, options: Option<&[&str]>) -> Result<Vec<&'static str>, String> {
         let arguments = Arguments::parse(&format!(r#"{{"method":"GET","path":"/v4/Users",{members}}}"#))?;
         let call = Call::read(&arguments)?;
-        Ok(check(&call, &route(&call, options), &arguments)?.iter().map(|notice| notice.kind).collect())
+        Ok(check(&call, &route(&call, options), &arguments, || vec!["Name".into()])?
+            .iter()
+            .map(|notice| notice.kind)
+            .collect())
     }
 
     #[test]
@@ -195,13 +236,13 @@ mod tests {
     fn nothing_is_ignored_in_silence() {
         for (members, named) in [
             (r#""query":"Name=ana""#, "no query option `Name`"),
-            (r#""query":"q=a&Q=b""#, "twice"),
+            (r#""query":"assetId=7""#, "no query option `assetId`"),
             (r#""query":"page=2.5""#, "`page`"),
             (r#""dry_run":true"#, "`dryRun`"),
         ] {
             assert!(checked(members, Some(&COMMON)).unwrap_err().contains(named), "{members}");
         }
-        assert_eq!(checked(r#""query":"FILTER=Id eq 1&limit=""#, Some(&COMMON)), Ok(vec![]));
+        assert_eq!(checked(r#""query":"FILTER=Id eq 1&limit=""#, Some(&COMMON)), Ok(vec!["options_left_out"]));
         assert_eq!(checked(r#""query":"fields=Id""#, Some(&[])), Ok(vec!["option_not_supported"]));
         assert_eq!(checked(r#""reason":"audit","query":"newOption=1""#, None), Ok(vec!["arguments_ignored"]));
     }

@@ -25,13 +25,20 @@ pub struct Page {
     /// As sent, defaults included.
     pub query: Pairs,
     pub limit_is_default: bool,
-    /// The operation takes `page`.
+    /// The operation is a GET that takes paging options.
     pub continues: bool,
 }
 
 impl Page {
+    /// A list that ignores `limit` arrives whole. This many of its rows belong to earlier pages.
+    pub fn earlier_rows(&self, received: usize) -> usize {
+        let page = options::number(&self.query, "page").unwrap_or(0) as usize;
+        let ignored = options::limit(&self.query).filter(|limit| self.continues && received > *limit as usize);
+        ignored.map_or(0, |limit| page.saturating_mul(limit as usize).min(received))
+    }
+
     pub fn whole(&self, received: usize) -> Paging {
-        let limit = options::number(&self.query, "limit");
+        let limit = options::limit(&self.query);
         let page = options::number(&self.query, "page").unwrap_or(0);
         // More rows than the limit mean that the operation ignores it and sent them all.
         let full = limit.filter(|limit| *limit as usize == received);
@@ -48,9 +55,8 @@ impl Page {
     pub fn cut(&self, received: usize, room: usize) -> Paging {
         let whole = self.whole(received);
         let start = match whole.limit {
-            Some(limit) if received <= limit as usize => Some(u64::from(whole.page) * u64::from(limit)),
-            None if whole.page == 0 => Some(0),
-            _ => None,
+            Some(limit) => Some(u64::from(whole.page) * u64::from(limit)),
+            None => (whole.page == 0).then_some(0),
         };
         let (start, step) = (start.filter(|_| self.continues), room as u64);
         let returned = room - start.map_or(0, |start| (start % step) as usize);

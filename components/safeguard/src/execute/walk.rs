@@ -20,6 +20,8 @@ const MAX_ROWS: usize = 200_000;
 const MAX_BYTES: usize = 40_000_000;
 /// Bounds the requests that a small `limit` would cause.
 const MAX_PAGES: usize = 2000;
+/// Past the end of any list, and within the appliance's 32-bit offsets.
+const FAR_ROW: u32 = 1_000_000_000;
 const MAX_GUESSED_KEYS: usize = 6;
 
 /// The rows read so far, as the text between each page's brackets.
@@ -35,7 +37,7 @@ pub fn all_pages(call: &Call, route: &Route, now_ms: u64, exchange: &mut Exchang
     let mut notices = defaults::fields_and_order(call, &mut query);
     defaults::freeze_end(call, route, now_ms as i64, &mut query);
     let first_page = options::number(&query, "page").unwrap_or(0);
-    let given_size = options::number(&query, "limit");
+    let given_size = options::limit(&query);
     let (mut page, mut size) = (first_page, given_size.unwrap_or(PAGE_SIZE));
     options::set(&mut query, "limit", size);
     options::set(&mut query, "page", page);
@@ -73,7 +75,11 @@ pub fn all_pages(call: &Call, route: &Route, now_ms: u64, exchange: &mut Exchang
         log::progress(&format!("{} rows read", pile.rows));
         let unfinished =
             |stop: Stop| format!("allPages failed on page {page}, so there is no result.\n{}", stop.text());
-        data = exchange.send(&route.request(call, sorted.clone())).map_err(unfinished)?.data;
+        let following = exchange.send(&route.request(call, sorted.clone())).map_err(unfinished)?.data;
+        if following == data && pile.pages.len() == 1 && ignores_page(call, route, &sorted, &data, exchange) {
+            break true;
+        }
+        data = following;
     };
 
     if !is_stable && pile.pages.len() > 1 {
@@ -98,6 +104,15 @@ pub fn all_pages(call: &Call, route: &Route, now_ms: u64, exchange: &mut Exchang
         next: (!is_complete).then(|| target::query_text(&sorted)),
     });
     Ok(reply)
+}
+
+/// Whether a page far past any list's end holds these rows too, which shows that `page` is ignored. Two equal pages
+/// do not, as rows cut down by `fields` can be alike.
+fn ignores_page(call: &Call, route: &Route, query: &Pairs, data: &str, exchange: &mut Exchange) -> bool {
+    let mut query = query.clone();
+    let size = options::limit(&query).unwrap_or(PAGE_SIZE);
+    options::set(&mut query, "page", FAR_ROW / size);
+    exchange.send(&route.request(call, query)).is_ok_and(|far| far.data == data)
 }
 
 /// The properties that break ties, and whether the catalog says that they identify a row.
