@@ -5,6 +5,7 @@ use sallyport_test_support::{Client, Era, Fault, FaultKind, Reply, Vault, eventu
 use crate::{answer, received};
 
 const SPECS: &str = "/swagger/";
+const APPLIANCE_SPEC: &str = "/service/appliance/swagger/";
 const CORE_SPEC: &str = "/service/core/swagger/";
 
 fn discover(client: &mut Client, search: &str) -> Reply {
@@ -47,6 +48,21 @@ fn specs_that_need_a_token_load_after_sign_in() {
 }
 
 #[test]
+fn a_file_that_needs_a_token_and_failed_is_fetched_by_a_later_discover() {
+    let vault = Vault::start();
+    vault.configure(|behaviour| behaviour.specs_need_token = true);
+    let mut client = vault.client();
+    client.process().await_log("will load after sign-in");
+    vault.inject(answer(APPLIANCE_SPEC, usize::MAX, 503, &[], "busy"));
+    eventually("Core's file is served", || discover(&mut client, "users").text.contains("/v4/Users"));
+    assert!(!discover(&mut client, "factory reset").text.contains("/FactoryReset"));
+    vault.heal();
+    vault.clear();
+    eventually("the last file is served", || discover(&mut client, "factory reset").text.contains("/FactoryReset"));
+    assert_eq!((received(&vault, APPLIANCE_SPEC).len(), vault.received().len()), (1, 1));
+}
+
+#[test]
 fn one_bad_answer_at_start_is_retried_unnoticed_and_only_for_that_file() {
     for fault in [
         answer(CORE_SPEC, 1, 503, &[], "busy"),
@@ -77,7 +93,7 @@ fn in_a_long_outage_discover_says_so_execute_works_and_the_load_resumes_by_itsel
 #[test]
 fn the_files_that_did_load_are_served_until_the_last_one_comes() {
     let vault = Vault::start();
-    vault.inject(answer("/service/appliance/swagger/", usize::MAX, 503, &[], "busy"));
+    vault.inject(answer(APPLIANCE_SPEC, usize::MAX, 503, &[], "busy"));
     let mut client = vault.client();
     assert!(discover(&mut client, "users").ok().contains("/v4/Users"));
     vault.heal();

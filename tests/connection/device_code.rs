@@ -73,6 +73,22 @@ fn a_revoked_token_leads_to_a_new_code_with_no_restart() {
 }
 
 #[test]
+fn a_sign_in_that_ends_after_a_write_never_has_the_write_repeated() {
+    let vault = Vault::start();
+    let mut client = Client::stdio(&vault.program, Era::Modern)
+        .with_person(|_| json!({"action": "accept", "content": {"continue": true}}));
+    client.process().await_log("the API catalog is loaded");
+    connect(&mut client).ok();
+    vault.clear();
+    vault.inject(answer("/service/", 1, 401, &[], "{}").method("GET"));
+    let reply = client.execute("POST", "/v4/AssetAccounts/1/ChangePassword", json!({}));
+    let methods: Vec<_> = vault.requests().into_iter().map(|request| request.method).collect();
+    assert_eq!(methods, ["POST", "GET"], "the write, and the one poll of its task");
+    assert!(reply.text.contains("do not repeat the write") && reply.text.contains("/RSTS/Login?"), "{}", reply.text);
+    assert!(!reply.text.contains("repeat this call") && !reply.text.contains("nothing was sent"), "{}", reply.text);
+}
+
+#[test]
 fn a_token_near_its_end_is_used_without_troubling_the_person() {
     let (vault, mut client) = waiting(Era::Modern);
     vault.configure(|behaviour| behaviour.token_lifetime_seconds = 290);

@@ -34,7 +34,12 @@ fn strikes_a_read_and_a_write(kind: FaultKind, timeout_seconds: &str, cause: &st
     assert_eq!(vault.routes(), ["GET /v4/Users", "POST /v4/Users"], "{kind:?}");
     let created = vault.rows("Users").iter().filter(|user| user["Name"] == "nightshift").count();
     assert_eq!(created, usize::from(matches!(kind, FaultKind::CutShort)), "{kind:?}");
-    client.get(USERS, "").ok();
+    // Only a timeout earns another try, since a busy machine can cause one by itself.
+    eventually("service resumes", || {
+        let reply = client.get(USERS, "");
+        assert!(!reply.is_error || reply.text.contains(" within "), "{kind:?}: {}", reply.text);
+        !reply.is_error
+    });
 }
 
 #[test]

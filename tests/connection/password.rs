@@ -62,6 +62,20 @@ fn a_token_under_five_minutes_from_expiry_is_replaced_and_revoked() {
 }
 
 #[test]
+fn a_failed_early_renewal_leaves_the_call_on_the_token_that_is_still_valid() {
+    let vault = Vault::start();
+    vault.configure(|behaviour| behaviour.token_lifetime_seconds = 290);
+    let mut client = vault.client();
+    connect(&mut client).ok();
+    let first = last_token(&vault);
+    vault.clear();
+    vault.inject(answer("/RSTS/", usize::MAX, 503, &[], "busy"));
+    assert_eq!(client.get("/v4/Me", "").json()["data"]["Name"], "admin");
+    assert!(!received(&vault, "/RSTS/").is_empty(), "no renewal was tried");
+    assert!(last_token(&vault) == first && vault.is_valid(&first));
+}
+
+#[test]
 fn a_write_that_meets_a_revoked_token_signs_in_again_and_takes_effect_once() {
     let vault = Vault::start();
     let mut client = vault.client();
@@ -112,6 +126,25 @@ fn an_outage_during_sign_in_is_no_rejection() {
         let mut client = vault.client();
         connect(&mut client).fails_with("HTTP 503");
         connect(&mut client).ok();
+    }
+}
+
+#[test]
+fn a_refusal_that_does_not_judge_the_password_is_not_final() {
+    let answered = |step, status| answer(step, 1, status, &[], "{}");
+    for (faults, cause, checks) in [
+        (vec![answered("/oauth2/token", 400)], "HTTP 400", 2),
+        (vec![answered("/Token/LoginResponse", 401)], "HTTP 401", 2),
+        // The password check is the second request to this path.
+        (vec![answered("LoginController", 200), answered("LoginController", 429)], "HTTP 429", 2),
+        (vec![answered("LoginController", 400)], "HTTP 400", 1),
+    ] {
+        let vault = Vault::start();
+        faults.iter().for_each(|fault| vault.inject(fault.clone()));
+        let mut client = vault.client();
+        connect(&mut client).fails_with(cause);
+        connect(&mut client).ok();
+        assert_eq!(password_checks(&vault), checks, "{faults:?}");
     }
 }
 

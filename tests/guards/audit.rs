@@ -1,8 +1,10 @@
 //! `SALLYPORT_AUDIT_FILE`: a line for everything, a secret in none, and a chain that shows tampering.
 
-use std::{fs, thread};
+use std::{fs, process::Command, thread};
 
-use sallyport_test_support::{CANARY, Era, Finished, PASSWORD, Program, Transport, Value, Vault, json};
+use sallyport_test_support::{
+    CANARY, Era, Fault, FaultKind, Finished, PASSWORD, Program, Transport, Value, Vault, eventually, json,
+};
 use sha2::{Digest, Sha256};
 
 use crate::{RETRIEVE, assert_refused, assert_sent, browser::Browser, password_history, send, yes};
@@ -179,4 +181,59 @@ fn a_write_or_reveal_that_cannot_be_recorded_is_not_sent() {
     });
     let finished = vault.program.env(&[(FILE, &vault.program.path("missing/audit"))]).run("");
     assert!(finished.code == Some(2) && finished.stderr.contains("audit file"), "{}", finished.stderr);
+}
+
+#[test]
+fn a_lock_that_another_process_holds_stalls_no_probe_and_loses_no_line() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let mut server = vault.http(&[(FILE, &path)]);
+    server.process.await_log("the API catalog is loaded");
+    // More calls than the server has threads, so that waiting on those would leave none.
+    let calls = thread::available_parallelism().unwrap().get().min(64) + 2;
+    thread::scope(|scope| {
+        let holder = fs::File::open(&path).unwrap();
+        holder.lock_shared().unwrap();
+        for sent in 1..=calls {
+            let mut client = server.client(Era::Modern, &vault.token("admin"));
+            scope.spawn(move || _ = client.get("/v4/Me", "").ok());
+            eventually("the call is answered upstream", || vault.requests().len() == sent && vault.in_flight() == 0);
+        }
+        assert_eq!(server.fetch("GET", "/healthz", &[], "").status, 200);
+        assert_eq!(events(&path), [""; 0]);
+        holder.unlock().unwrap();
+    });
+    server.process.terminate();
+    assert_eq!(server.process.wait(), Some(0));
+    assert_eq!(events(&path), vec!["GET Me sent 200"; calls]);
+    assert_eq!(verify(&path).code, Some(0));
+}
+
+#[test]
+fn a_fifo_as_the_file_stops_the_start() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
+    let finished = vault.as_user("admin").env(&[(FILE, &path)]).run("");
+    assert!(finished.code == Some(2) && finished.stderr.contains("must be a regular file"), "{}", finished.stderr);
+    assert_eq!(vault.connections(), 0);
+}
+
+#[test]
+fn an_invented_bearer_cannot_blank_a_route_in_another_callers_line() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let server = vault.http(&[(FILE, &path), ("SALLYPORT_TIMEOUT_SECONDS", "1000")]);
+    vault.inject(Fault::on("/v4/Me", 1, FaultKind::Hang));
+    let mut stranger = server.client(Era::Modern, "/service/core/v4/AssetAccounts/1/Passwords");
+    let call = json!({"name": "Safeguard_Execute", "arguments": {"method": "GET", "path": "/v4/Me"}});
+    let hanging = thread::spawn(move || stranger.post("tools/call", call, &[]));
+    eventually("the server holds the invented bearer", || vault.routes() == ["GET /v4/Me"]);
+
+    server.client(Era::Modern, &vault.token("admin")).call(RETRIEVE, password_history()).ok();
+    let routes = lines(&path).into_iter().filter(|line| line["tool"] == RETRIEVE).map(|line| line["route"].clone());
+    assert_eq!(routes.collect::<Vec<_>>(), ["/service/core/v4/AssetAccounts/1/Passwords"; 3]);
+    assert!(!hanging.is_finished());
+    vault.drop_connections();
+    hanging.join().unwrap();
 }

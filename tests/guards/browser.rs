@@ -1,9 +1,9 @@
-//! A person's browser, reduced to plain requests and a cookie jar. `curl` makes the one request that needs TLS.
+//! A person's browser, reduced to plain requests and a cookie jar.
 
-use std::{collections::BTreeMap, process::Command};
+use std::collections::BTreeMap;
 
 use sallyport_host::pkce_challenge;
-use sallyport_test_support::{HttpServer, PASSWORD, Response, Vault, fetch, free_port, json};
+use sallyport_test_support::{HttpServer, PASSWORD, Response, Vault, fetch, free_port, json, tls};
 use url::{Url, form_urlencoded::Serializer};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
@@ -26,13 +26,7 @@ impl Browser {
         let login = departure.header("location");
         assert!(login.starts_with(&format!("https://{}/RSTS/Login?", vault.host())), "{}", departure.body);
         assert!(login.contains("code_challenge_method=S256"), "{login}");
-        let submitted = Command::new("curl")
-            .args(["-qsS", "--noproxy", "*", "--cacert", &vault.program.path("ca.pem"), "-w", "%{redirect_url}"])
-            .args(["--data", &form(&[("user", user), ("password", PASSWORD)]), login])
-            .output()
-            .expect("curl is installed");
-        assert!(submitted.status.success(), "{submitted:?}");
-        String::from_utf8(submitted.stdout).unwrap()
+        tls::submit_form(login, vault.ca_pem(), &form(&[("user", user), ("password", PASSWORD)]))
     }
 
     fn request(&mut self, method: &str, url: &str, body: &str) -> Response {

@@ -1,10 +1,10 @@
 //! What one client may cost: bytes, time and calls at once.
 
-use std::io::Write;
+use std::{io::Write, thread};
 
-use sallyport_test_support::{Era, Vault, eventually, json};
+use sallyport_test_support::{Era, Fault, Value, Vault, eventually, json};
 
-use crate::{JSON, ask_who, hanging_call, head, open, padded_hanging_call, ready, rest, stop, who};
+use crate::{JSON, answer, ask_who, hanging_call, head, open, padded_hanging_call, ready, rest, stop, who};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 
@@ -75,6 +75,26 @@ fn a_stalled_head_body_or_drain_comes_to_an_end_while_others_are_served() {
     assert!(stop(draining).contains("calls were still running"));
     assert_eq!(heads.map(rest), ["", ""]);
     assert!(rest(body).starts_with("HTTP/1.1 408"));
+}
+
+#[test]
+fn more_large_replies_than_there_are_slots_all_complete() {
+    const CALLS: usize = 12;
+    let vault = Vault::start();
+    let server = ready(&vault, &[("SALLYPORT_TIMEOUT_SECONDS", "1000")]);
+    let rows: Value = (1..=600).map(|id| json!({"Id": id, "Description": "x".repeat(1 << 10)})).collect();
+    vault.inject(Fault::on("/v4/Users", CALLS, answer(200, &rows.to_string())));
+    // Long enough for the calls to overlap.
+    vault.configure(|behaviour| behaviour.latency_ms = 500);
+    thread::scope(|scope| {
+        for mut client in [(); CALLS].map(|()| server.client(Era::Modern, &vault.token("admin"))) {
+            scope.spawn(move || {
+                let reply = client.get("/v4/Users", "").json();
+                assert_eq!(reply["data"][0]["Description"].as_str().map(str::len), Some(1 << 10));
+            });
+        }
+    });
+    assert_eq!(vault.routes(), ["GET /v4/Users"; CALLS]);
 }
 
 #[test]

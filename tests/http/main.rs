@@ -9,7 +9,6 @@ mod perimeter;
 mod relay;
 mod sealed;
 mod sign_in;
-mod tls;
 
 use std::{
     io::{Read, Write},

@@ -2,9 +2,9 @@
 
 use std::{io::Write, net::TcpStream};
 
-use sallyport_test_support::{CANARY, Era, Fault, HttpServer, Value, Vault, eventually, fetch, json};
+use sallyport_test_support::{CANARY, Era, Fault, HttpServer, Value, Vault, eventually, fetch, json, tls};
 
-use crate::{JSON, answer, ask_who, head, open, reading, ready, rest, stop, tls, who};
+use crate::{ERAS, JSON, answer, ask_who, head, open, reading, ready, rest, stop, who};
 
 #[test]
 fn a_bad_setting_ends_the_start_with_code_2_and_its_name() {
@@ -76,6 +76,36 @@ fn a_catalog_that_needs_a_bearer_does_not_keep_callers_away() {
     let found =
         server.client(Era::Modern, &vault.token("admin")).call("Safeguard_Discover", json!({"search": "users"}));
     assert!(found.ok().contains("/v4/Users"));
+}
+
+#[test]
+fn a_callers_failed_load_of_the_catalog_leaves_the_server_ready() {
+    let vault = Vault::start();
+    vault.configure(|behaviour| behaviour.specs_need_token = true);
+    let mut server = vault.http(&[]);
+    server.process.await_log("will load after sign-in");
+    let mut client = server.client(Era::Modern, &vault.token("admin"));
+    let mut discover = || client.call("Safeguard_Discover", json!({"search": "users"})).text;
+    vault.inject(Fault::on("/swagger/", usize::MAX, answer(503, "{}")));
+    eventually("the load has failed", || discover().contains("HTTP 503"));
+    assert_eq!(server.fetch("GET", "/readyz", &[], "").status, 200);
+    vault.heal();
+    eventually("a later call loads it", || discover().contains("/v4/Users"));
+}
+
+#[test]
+fn a_bearer_that_is_rejected_for_the_catalog_gets_401() {
+    let vault = Vault::start();
+    vault.configure(|behaviour| behaviour.specs_need_token = true);
+    let mut server = vault.http(&[]);
+    server.process.await_log("will load after sign-in");
+    for era in ERAS {
+        let call = json!({"name": "Safeguard_Discover", "arguments": {"search": "users"}});
+        let refused = server.client(era, "a-token-that-has-expired").post("tools/call", call, &[]);
+        assert_eq!(refused.status, 401, "{era:?}: {}", refused.body);
+        assert!(refused.header("www-authenticate").contains("invalid_token"), "{era:?}");
+    }
+    assert_eq!(server.fetch("GET", "/readyz", &[], "").status, 200);
 }
 
 #[test]

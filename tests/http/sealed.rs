@@ -1,12 +1,12 @@
 //! With a seal key, a client holds nothing that the appliance would take.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use sallyport_test_support::{CANARY, Era, eventually, json};
+use sallyport_test_support::{CANARY, Era, eventually, json, tls};
 
 use crate::{
     JSON, ask_who, ready,
     sign_in::{CALLBACK, CHALLENGE, Fleet, PUBLIC, VERIFIER, authorize, new_key, parameter},
-    stop, tls, who,
+    stop, who,
 };
 
 #[test]

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use sallyport_test_support::{HttpServer, PASSWORD, Program, Response, Variables, Vault, json};
+use sallyport_test_support::{HttpServer, PASSWORD, Program, Response, Variables, Vault, json, tls};
 use url::{Url, form_urlencoded};
 
-use crate::{JSON, tls};
+use crate::JSON;
 
 pub const PUBLIC: &str = "https://mcp.test";
 pub const CALLBACK: &str = "https://mcp.test/authorize/callback";
@@ -76,8 +76,7 @@ impl Fleet {
     /// Signs in at the appliance, and returns where that sends the browser.
     pub fn log_in(&self, departure: &Departure, user: &str) -> String {
         let form = encode(&[("user", user), ("password", PASSWORD)], &[]);
-        let response = tls::exchange("POST", &departure.login, self.vault.ca_pem(), &[FORM], &form);
-        response.lines().find_map(|line| line.strip_prefix("location: ")).expect("a redirect").to_owned()
+        tls::submit_form(&departure.login, self.vault.ca_pem(), &form)
     }
 
     pub fn come_back(&self, url: &str, cookie: &str) -> Response {

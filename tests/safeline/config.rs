@@ -2,9 +2,9 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use sallyport_test_support::{CANARY, Client, Era, HttpServer, Value, Waf, free_port, json};
+use sallyport_test_support::{CANARY, Client, Era, HttpServer, Value, Waf, free_port, json, tls};
 
-use crate::{JSON, chmod, edit, edited, events, post, refuses, tls};
+use crate::{JSON, chmod, edit, edited, events, post, refuses};
 
 #[test]
 fn a_config_error_stops_the_start_with_its_file_line_and_fix() {

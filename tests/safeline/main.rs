@@ -1,14 +1,13 @@
 //! `sallyport safeline` as its clients and its operator see it.
 #![allow(clippy::unwrap_used, reason = "a test's helpers panic as the test would")]
 
+mod audit;
 mod auth;
 mod commands;
 mod config;
 mod events;
 mod failures;
 mod protocol;
-#[path = "../http/tls.rs"]
-mod tls;
 mod triage;
 
 use std::os::unix::fs::PermissionsExt;

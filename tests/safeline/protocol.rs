@@ -105,14 +105,12 @@ fn initialize_echoes_a_legacy_version_and_forgives_missing_parameters() {
 }
 
 #[test]
-fn discover_lists_five_versions_and_the_instructions_of_initialize() {
+fn discover_lists_five_versions_newest_first_and_the_instructions_of_initialize() {
     let waf = Waf::start("");
     let server = waf.http(&[]);
     let mut client = server.client(Era::Modern, "");
     let result = &client.request("server/discover", json!({}))["result"];
-    let mut versions: Vec<_> = result["supportedVersions"].as_array().unwrap().iter().map(Value::as_str).collect();
-    versions.sort();
-    assert_eq!(versions, ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", MODERN].map(Some));
+    assert_eq!(result["supportedVersions"], json!([MODERN, "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"]));
     assert!(result["ttlMs"] == 0 && result["cacheScope"] == "private", "{result}");
     assert_eq!(result["instructions"], post(&server, &[], "initialize", json!({})).json()["result"]["instructions"]);
     for result in [result, &client.request("tools/list", json!({}))["result"]] {

@@ -4,6 +4,7 @@
 mod appliances;
 mod client;
 mod process;
+pub mod tls;
 mod web;
 
 use std::{

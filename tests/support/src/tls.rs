@@ -10,7 +10,8 @@ use rustls::{
     ClientConfig, ClientConnection, RootCertStore, StreamOwned,
     pki_types::{CertificateDer, pem::PemObject},
 };
-use sallyport_test_support::{PATIENCE, Program};
+
+use crate::{PATIENCE, Program};
 
 /// Writes `tls.crt` and `tls.key`, for 127.0.0.1, in the program's folder. Returns the certificate.
 pub fn write_identity(program: &Program) -> String {
@@ -22,12 +23,13 @@ pub fn write_identity(program: &Program) -> String {
 }
 
 /// The whole response, head included, from a server on 127.0.0.1 that `ca_pem` vouches for.
+#[expect(deprecated, reason = "ring is the provider that the product builds")]
 pub fn exchange(method: &str, url: &str, ca_pem: &str, headers: &[(&str, &str)], body: &str) -> String {
     let rest = url.strip_prefix("https://").expect("an https URL");
     let (address, target) = rest.split_at(rest.find('/').unwrap());
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(ca_pem.as_bytes()).unwrap()).unwrap();
-    let config = ClientConfig::builder_with_provider(Arc::new(sallyport_host::crypto_provider()));
+    let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let config = config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
     let client = ClientConnection::new(Arc::new(config.with_no_client_auth()), "127.0.0.1".try_into().unwrap());
     let socket = TcpStream::connect(address).unwrap();
@@ -42,4 +44,11 @@ pub fn exchange(method: &str, url: &str, ca_pem: &str, headers: &[(&str, &str)],
     // A server may close without TLS's closing alert.
     let _ = stream.read_to_end(&mut response);
     String::from_utf8(response).unwrap()
+}
+
+/// Submits an encoded form, and returns where the response sends the browser.
+pub fn submit_form(url: &str, ca_pem: &str, form: &str) -> String {
+    let response = exchange("POST", url, ca_pem, &[("content-type", "application/x-www-form-urlencoded")], form);
+    let location = response.lines().find_map(|line| line.strip_prefix("location: "));
+    location.unwrap_or_else(|| panic!("no redirect: {response}")).to_owned()
 }
