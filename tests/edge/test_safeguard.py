@@ -149,6 +149,20 @@ def test_a_write_with_no_answer_says_so_and_is_not_repeated(admin, vault, fault)
     assert routes(vault) == ["POST /v4/Users"]
 
 
+def test_an_access_request_with_no_answer_says_so_and_is_not_repeated(admin, vault):
+    vault.control("inject", path="/v4/AccessRequests", kind="reset")
+    terms = {"AccountId": 1, "AssetId": 1, "AccessRequestType": "Password"}
+    assert "unknown" in admin.execute("POST /v4/AccessRequests", body=json.dumps(terms)).failure()
+    assert routes(vault) == ["POST /v4/AccessRequests"]
+
+
+def test_a_route_that_needs_no_sign_in_gets_no_bearer(admin, vault):
+    for path, gets_bearer in [("/v4/Status", False), ("/v4/Me", True)]:
+        admin.execute(f"GET {path}").ok()
+        [request] = [request for request in vault.received() if request["path"].endswith(path)]
+        assert (admin.bearer in json.dumps(request)) == gets_bearer, path
+
+
 @pytest.mark.parametrize("header", [{"host": "other.example.test"}, {"origin": "https://other.example.test"}])
 def test_a_foreign_host_or_origin_is_refused(admin, header):
     assert admin.request("tools/list", headers=header).status == 403

@@ -7,8 +7,7 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock},
     service::RequestContext,
 };
-use sallyport_policy::Secret;
-use serde_json::{Value, json};
+use sallyport_policy::{Content, Secret, Written};
 
 use crate::{
     Caller, Server,
@@ -18,7 +17,6 @@ use crate::{
     sandbox::tools::{self, Block, Outcome},
 };
 
-const MAX_RESULT_BYTES: usize = 16 << 20;
 const MAX_TRACE_STATE_BYTES: usize = 512;
 
 pub(crate) async fn run(
@@ -89,34 +87,22 @@ fn stopped(why: &str, wrote: bool) -> CallToolResponse {
     failure(format!("The sandbox stopped this call: {why}. {effect}"))
 }
 
-/// None if the component named a secret that this call did not fetch, or wrote too much.
+/// None if the policy finds the result not valid.
 fn render(outcome: Outcome, secrets: &[Secret]) -> Option<CallToolResult> {
-    let mut structured = outcome.structured;
-    let mut bytes = structured.as_ref().map_or(0, String::len);
-    let mut unplaced: Vec<_> = secrets.iter().map(Some).collect();
-    let mut content = Vec::new();
-    for block in outcome.blocks {
-        let (Block::Text(text) | Block::ForAssistant(text) | Block::Secret(tools::SecretBlock { heading: text, .. })) =
-            &block;
-        bytes += text.len() + size_of::<ContentBlock>();
-        if bytes > MAX_RESULT_BYTES {
-            return None;
-        }
-        content.push(match block {
-            Block::Text(text) => ContentBlock::text(text),
-            Block::ForAssistant(text) => serde_json::from_value(
-                json!({"type": "text", "text": text, "annotations": {"audience": ["assistant"]}}),
-            )
-            .ok()?,
-            Block::Secret(place) => {
-                structured = None;
-                serde_json::from_value(unplaced.get_mut(place.handle as usize)?.take()?.block(&place.heading)).ok()?
-            }
-        });
-    }
-    let mut result = CallToolResult::success(content);
+    let blocks = outcome.blocks.into_iter().map(|block| match block {
+        Block::Text(text) => Written::Text(text),
+        Block::ForAssistant(text) => Written::ForAssistant(text),
+        Block::Secret(tools::SecretBlock { handle, heading }) => Written::Secret { handle, heading },
+    });
+    let reveal = |handle: u32, heading: &str| Some(secrets.get(handle as usize)?.block(heading));
+    let rendered = sallyport_policy::render(blocks, outcome.structured, reveal)?;
+    let content = rendered.content.into_iter().map(|content| match content {
+        Content::Text(text) => Some(ContentBlock::text(text)),
+        Content::Block(block) => serde_json::from_value(block).ok(),
+    });
+    let mut result = CallToolResult::success(content.collect::<Option<Vec<_>>>()?);
     result.is_error = outcome.is_error.then_some(true);
-    result.structured_content = structured.map(|json| serde_json::from_str::<Value>(&json)).transpose().ok()?;
+    result.structured_content = rendered.structured;
     Some(result)
 }
 

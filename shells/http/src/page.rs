@@ -30,6 +30,11 @@ pub(crate) enum Ability {
     Script(&'static str),
 }
 
+/// The client id that the appliance sees on the way to `CALLBACK_PATH`: the public URL, unless one is configured.
+pub(crate) fn rsts_client_id<'a>(configured: &'a str, public_url: &'a str) -> &'a str {
+    if configured.is_empty() { public_url } else { configured }
+}
+
 /// `title` is text. `body` is HTML, in which the caller has escaped every outside value.
 pub(crate) fn render(status: StatusCode, title: &str, body: &str, ability: Ability) -> Reply {
     let nonce = random_text(16);

@@ -97,7 +97,7 @@ fn origin(scheme: &str, host: &str) -> Option<Url> {
     Url::parse(&format!("{scheme}://{host}")).ok().filter(|_| is_plain)
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

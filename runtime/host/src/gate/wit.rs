@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sallyport_policy::{Admitted, Body, Decision, Method, Refusal, Request, Secret, Service, location_segments};
+use sallyport_policy::{Admitted, Body, Decision, Method, Refusal, ReplyHeaders, Request, Secret, Service};
 
 use tokio::sync::Semaphore;
 
@@ -17,8 +17,6 @@ use crate::{
 
 /// Masking builds a tree many times the size of the text.
 static LARGE_SCREENINGS: Semaphore = Semaphore::const_new(2);
-
-const MAX_HEADER_BYTES: usize = 64;
 
 pub(super) fn request(request: http::Request) -> Request {
     let service = match request.service {
@@ -54,20 +52,16 @@ pub(super) async fn response(
     token: Option<Arc<Token>>,
     handle: usize,
 ) -> Result<(http::Response, Option<Secret>), Failure> {
-    let short = |name| reply.header(name).filter(|value| value.len() <= MAX_HEADER_BYTES).map(str::to_owned);
-    let (status, retry_after, date) = (reply.status, short("retry-after"), short("date"));
-    let location = reply.header("location").and_then(|location| location_segments(location, origin.base()));
+    let status = reply.status;
+    let ReplyHeaders { location, retry_after, date } =
+        ReplyHeaders::screen(|name| reply.header(name), origin.base(), token.as_deref().map_or("", Token::expose));
     let turn = if reply.is_large() { LARGE_SCREENINGS.acquire().await.ok() } else { None };
     let is_large = turn.is_some();
     let screen = move || {
         let (_turn, mut reply) = (turn, reply);
         let body = std::mem::take(&mut reply.body);
-        admitted.screen().reply(
-            status,
-            reply.header("content-type").unwrap_or_default(),
-            body,
-            token.as_deref().map_or("", Token::expose),
-        )
+        let token = token.as_deref().map_or("", Token::expose);
+        admitted.screen().reply(status, ReplyHeaders::content_type(reply.header("content-type"), token), body, token)
     };
     let screened = match is_large {
         true => tokio::task::spawn_blocking(screen)

@@ -1,8 +1,7 @@
 //! A token in the host's hands.
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use sallyport_policy::{claimed_expiry, claimed_subject};
 use secrecy::SecretString;
-use serde_json::Value;
 
 use crate::observe::Held;
 
@@ -25,17 +24,12 @@ impl Token {
 
     /// When it says that it ends, in Unix seconds. Only the appliance decides whether it is valid.
     pub fn expires(&self) -> Option<u64> {
-        self.claim("exp")?.as_u64()
+        claimed_expiry(self.expose())
     }
 
     /// Whom it says that it stands for. Believe that only once the appliance has accepted it.
     pub(crate) fn subject(&self) -> Option<String> {
-        self.claim("sub")?.as_str().map(str::to_owned)
-    }
-
-    fn claim(&self, name: &str) -> Option<Value> {
-        let claims = URL_SAFE_NO_PAD.decode(self.expose().split('.').nth(1)?).ok()?;
-        Some(serde_json::from_slice::<Value>(&claims).ok()?.get_mut(name)?.take())
+        claimed_subject(self.expose())
     }
 }
 

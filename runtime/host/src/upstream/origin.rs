@@ -11,7 +11,7 @@ use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
 };
-use sallyport_policy::Admitted;
+use sallyport_policy::{Admitted, Dialect};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use url::Url;
 use zeroize::Zeroizing;
@@ -27,17 +27,6 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 const SMALL_BYTES: usize = 512 << 10;
 
 static LARGE_REPLIES: Semaphore = Semaphore::const_new(8);
-
-/// What differs between the two kinds of appliance.
-struct Dialect {
-    token_header: &'static str,
-    token_prefix: &'static str,
-    max_reply_bytes: usize,
-}
-
-const SAFEGUARD: Dialect =
-    Dialect { token_header: "authorization", token_prefix: "Bearer ", max_reply_bytes: 16 << 20 };
-const SAFELINE: Dialect = Dialect { token_header: "x-slce-api-token", token_prefix: "", max_reply_bytes: 4 << 20 };
 
 pub struct Origin {
     base: String,
@@ -86,12 +75,12 @@ impl Reply {
 
 impl Origin {
     pub fn safeguard(host: &str, trust: &Trust, timeout: Duration) -> Result<Self> {
-        Self::new(address::safeguard_url(host)?.origin().ascii_serialization(), SAFEGUARD, trust, timeout)
+        Self::new(address::safeguard_url(host)?.origin().ascii_serialization(), Dialect::SAFEGUARD, trust, timeout)
     }
 
     pub fn safeline(base_url: &Url, trust: &Trust, timeout: Duration) -> Result<Self> {
         let base = base_url.origin().ascii_serialization() + base_url.path().trim_end_matches('/');
-        Self::new(base, SAFELINE, trust, timeout)
+        Self::new(base, Dialect::SAFELINE, trust, timeout)
     }
 
     fn new(base: String, dialect: Dialect, trust: &Trust, timeout: Duration) -> Result<Self> {
@@ -161,8 +150,7 @@ impl Origin {
             request = request.header(*name, value);
         }
         if let Some(token) = outgoing.token {
-            let mut value =
-                HeaderValue::from_maybe_shared(wiped([self.dialect.token_prefix, token.expose()].concat()))?;
+            let mut value = HeaderValue::from_maybe_shared(wiped(self.dialect.credential(token.expose())))?;
             value.set_sensitive(true);
             request = request.header(self.dialect.token_header, value);
         }

@@ -4,10 +4,8 @@
 
 use std::time::Duration;
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
-use sallyport_policy::{Body, Effect, Policy, Request, Secret, location_segments};
+use sallyport_policy::{Body, Dialect, Effect, Policy, ReplyHeaders, Request, Secret, claimed_expiry};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::Value;
 
 use crate::{
     exchange::{self, Deadline, Fault, Origin, Reply},
@@ -18,8 +16,6 @@ use crate::{
 const MAX_REQUESTS: u32 = 1000;
 const MAX_CALL_TIME: Duration = Duration::from_secs(120);
 const MAX_DELAY_MS: u32 = 10_000;
-const MAX_SAFEGUARD_REPLY_BYTES: usize = 16 << 20;
-const MAX_SAFELINE_REPLY_BYTES: usize = 4 << 20;
 
 pub struct Call {
     tool: String,
@@ -28,6 +24,7 @@ pub struct Call {
     timeout: Duration,
     deadline: Deadline,
     requests: u32,
+    /// Of the requests that carried the token.
     first_status: Option<u16>,
     secrets: Vec<Secret>,
 }
@@ -60,21 +57,26 @@ impl Call {
         self.requests += 1;
 
         let token = self.token.expose_secret();
-        let (credential, max_bytes) = match policy {
-            Policy::Safeguard(_) => (("authorization", format!("Bearer {token}")), MAX_SAFEGUARD_REPLY_BYTES),
-            Policy::SafeLine(_) => (("x-slce-api-token", token.to_owned()), MAX_SAFELINE_REPLY_BYTES),
+        let dialect = match policy {
+            Policy::Safeguard(_) => Dialect::SAFEGUARD,
+            Policy::SafeLine(_) => Dialect::SAFELINE,
         };
+        let needs_token = !admitted.effects().has(Effect::Anonymous);
+        let credential = needs_token.then(|| (dialect.token_header, dialect.credential(token)));
         let deadline = Deadline::after(self.timeout).min(self.deadline);
-        let writes = admitted.effects().has(Effect::Write);
-        let Reply { status, headers, bytes } = exchange::send(&self.origin, &admitted, credential, deadline, max_bytes)
-            .map_err(|fault| failure(fault, writes))?;
-        self.first_status.get_or_insert(status);
+        let Reply { status, headers, bytes } =
+            exchange::send(&self.origin, &admitted, credential, deadline, dialect.max_reply_bytes)
+                .map_err(|fault| failure(fault, admitted.changes()))?;
+        if needs_token {
+            self.first_status.get_or_insert(status);
+        }
 
         let header = |wanted: &str| {
             let (_, value) = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
-            String::from_utf8(value.clone()).ok().filter(|value| !value.contains(token))
+            str::from_utf8(value).ok()
         };
-        let screened = admitted.screen().reply(status, &header("content-type").unwrap_or_default(), bytes, token);
+        let content_type = ReplyHeaders::content_type(header("content-type"), token);
+        let screened = admitted.screen().reply(status, content_type, bytes, token);
         let body = match screened.body {
             Body::Empty => http::Body::Empty,
             Body::Json(json) => http::Body::Json(json),
@@ -86,22 +88,16 @@ impl Call {
             }
         };
         let origin = format!("https://{}", self.origin.authority);
-        Ok(http::Response {
-            status,
-            body,
-            masked: screened.masked,
-            location: header("location").and_then(|location| location_segments(&location, &origin)),
-            retry_after: header("retry-after"),
-            date: header("date"),
-        })
+        let ReplyHeaders { location, retry_after, date } = ReplyHeaders::screen(header, &origin, token);
+        Ok(http::Response { status, body, masked: screened.masked, location, retry_after, date })
     }
 
     pub fn reveal(&self, handle: u32, heading: &str) -> Option<String> {
-        Some(self.secrets.get(handle as usize)?.block(&heading.replace(char::is_control, " ")).to_string())
+        Some(self.secrets.get(handle as usize)?.block(heading).to_string())
     }
 
     pub fn sign_in(&self) -> Option<http::SignIn> {
-        let expires = expiry(self.token.expose_secret());
+        let expires = claimed_expiry(self.token.expose_secret());
         self.first_status.map(|_| http::SignIn { host: self.origin.authority.clone(), expires })
     }
 
@@ -111,21 +107,15 @@ impl Call {
     }
 }
 
-fn failure(fault: Fault, writes: bool) -> http::Failure {
+fn failure(fault: Fault, changes: bool) -> http::Failure {
     match fault {
         Fault::NotSent(cause) => http::Failure::Unavailable(format!("Nothing was sent: {cause}.")),
-        Fault::Unanswered(cause) if writes => http::Failure::OutcomeUnknown(format!(
+        Fault::Unanswered(cause) if changes => http::Failure::OutcomeUnknown(format!(
             "Outcome unknown: {cause}. The change may have been applied, and was not sent again. \
              Read the object or the audit log before repeating it."
         )),
         Fault::Unanswered(cause) => http::Failure::Unavailable(format!("The request failed: {cause}.")),
     }
-}
-
-/// A JWT's `exp`, unverified and for display only.
-fn expiry(token: &str) -> Option<u64> {
-    let claims = URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
-    serde_json::from_slice::<Value>(&claims).ok()?.get("exp")?.as_u64()
 }
 
 #[cfg(test)]

@@ -73,7 +73,7 @@ impl Deadline {
 pub fn send(
     origin: &Origin,
     admitted: &Admitted,
-    credential: (&str, String),
+    credential: Option<(&str, String)>,
     deadline: Deadline,
     max_bytes: usize,
 ) -> Result<Reply, Fault> {
@@ -97,14 +97,14 @@ pub fn send(
 fn prepare(
     origin: &Origin,
     admitted: &Admitted,
-    credential: (&str, String),
+    credential: Option<(&str, String)>,
 ) -> Option<(OutgoingRequest, OutgoingBody)> {
     let mut headers = vec![
-        credential,
         ("accept", "application/json".into()),
         ("accept-encoding", "identity".into()),
         ("user-agent", concat!("sallyport-edge/", env!("CARGO_PKG_VERSION")).into()),
     ];
+    headers.extend(credential);
     if admitted.body().is_some() {
         headers.push(("content-type", "application/json".into()));
     }

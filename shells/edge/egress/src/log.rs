@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use sallyport_policy::scrub_tokens;
+
 const MAX_LINES: u32 = 50;
 const MAX_LINE_CHARS: usize = 1000;
 
@@ -20,14 +22,8 @@ pub fn write(level: &str, message: &str) {
 /// Tools never get the call's token, but an argument that they quote may hold one.
 fn scrub(message: &str) -> String {
     let start: String = message.chars().take(MAX_LINE_CHARS).collect();
-    let mut follows_bearer = false;
     let words = start.split(|letter: char| letter.is_whitespace() || letter.is_control());
-    let words = words.filter(|word| !word.is_empty()).map(|word| {
-        let is_token = follows_bearer || word.contains("eyJ") || word.contains("slmcp_");
-        follows_bearer = word.to_ascii_lowercase().ends_with("bearer");
-        if is_token { "[REDACTED]" } else { word }
-    });
-    words.collect::<Vec<_>>().join(" ")
+    scrub_tokens(words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
 }
 
 #[cfg(test)]
@@ -37,8 +33,9 @@ mod tests {
     #[test]
     fn a_line_holds_no_token_and_no_line_break() {
         for (message, logged) in [
-            ("sent \"Bearer  abc\" twice", "sent \"Bearer [REDACTED] twice"),
-            ("t=eyJhbGciOi.x.y slmcp_AAEC", "[REDACTED] [REDACTED]"),
+            ("sent \"Bearer  abc\" twice", "sent \"Bearer [REDACTED]\" twice"),
+            ("t=eyJhbGciOi.x.y slmcp_AAEC", "t=[REDACTED-JWT] [REDACTED]"),
+            ("code=abc&code_verifier=def", "code=[REDACTED]&code_verifier=[REDACTED]"),
             ("one\r\ntwo\x1b[0m", "one two [0m"),
         ] {
             assert_eq!(scrub(message), logged);

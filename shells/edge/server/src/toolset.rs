@@ -2,6 +2,7 @@
 //!
 //! A token goes to the egress for the length of one call. The tool component is given neither it nor an address.
 
+use sallyport_policy::{Content, Rendered, Written};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wasi::clocks::wall_clock;
@@ -9,7 +10,7 @@ use wasi::clocks::wall_clock;
 use crate::{
     glue::{
         baked_index, gate, indexer, safeline_tools,
-        tools::{self, Block, Call, Outcome},
+        tools::{self, Block, Call, Outcome, SecretBlock},
     },
     settings::Product,
 };
@@ -128,24 +129,23 @@ impl<'a> Toolset<'a> {
 }
 
 fn render(outcome: Outcome, reveal: impl Fn(u32, &str) -> Option<String>) -> Value {
-    let holds_secret = outcome.blocks.iter().any(|block| matches!(block, Block::Secret(_)));
-    let content: Option<Vec<Value>> = (outcome.blocks.into_iter())
-        .map(|block| match block {
-            Block::Text(text) => Some(json!({"type": "text", "text": text})),
-            Block::ForAssistant(text) => {
-                Some(json!({"type": "text", "text": text, "annotations": {"audience": ["assistant"]}}))
-            }
-            Block::Secret(secret) => serde_json::from_str(&reveal(secret.handle, &secret.heading)?).ok(),
-        })
-        .collect();
-    let Some(content) = content else {
-        let text = "The tool named a credential that this call did not fetch, so its result was withheld.";
+    let blocks = outcome.blocks.into_iter().map(|block| match block {
+        Block::Text(text) => Written::Text(text),
+        Block::ForAssistant(text) => Written::ForAssistant(text),
+        Block::Secret(SecretBlock { handle, heading }) => Written::Secret { handle, heading },
+    });
+    let reveal = |handle: u32, heading: &str| serde_json::from_str(&reveal(handle, heading)?).ok();
+    let Some(Rendered { content, structured }) = sallyport_policy::render(blocks, outcome.structured, reveal) else {
+        let text = "The tool's result was too large or not valid, so it was withheld. Ask for less. \
+                    If the call was a write, read the object before you repeat it.";
         return json!({"content": [{"type": "text", "text": text}], "isError": true});
     };
-    let mut result = json!({"content": content});
-    // Clients that get `structuredContent` show it instead of the blocks.
-    let structured = outcome.structured.filter(|_| !holds_secret).and_then(|text| serde_json::from_str(&text).ok());
-    if let Some(structured @ Value::Object(_)) = structured {
+    let content = content.into_iter().map(|content| match content {
+        Content::Text(text) => json!({"type": "text", "text": text}),
+        Content::Block(block) => block,
+    });
+    let mut result = Value::from_iter([("content", content.collect::<Value>())]);
+    if let Some(structured) = structured {
         result["structuredContent"] = structured;
     }
     if outcome.is_error {
@@ -157,7 +157,6 @@ fn render(outcome: Outcome, reveal: impl Fn(u32, &str) -> Option<String>) -> Val
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::glue::tools::SecretBlock;
 
     #[test]
     fn a_secret_block_needs_a_real_handle_and_displaces_structured_content() {

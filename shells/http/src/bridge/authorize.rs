@@ -13,9 +13,11 @@ use super::{
     Bridge, Fault,
     client::{Client, digest},
     metadata::check_resource,
-    redirects::is_loopback,
 };
-use crate::page::{self, Browser, CALLBACK_PATH, Params, Reply, escape, with_cookie};
+use crate::{
+    page::{self, Browser, CALLBACK_PATH, Params, Reply, escape, with_cookie},
+    peer::is_loopback,
+};
 
 const BUTTONS: &str = r#"<button name="decision" value="deny">Deny</button>
 <button name="decision" value="allow" class="primary">Allow and sign in</button>"#;
@@ -136,7 +138,7 @@ impl Bridge {
         let callback = format!("{public_url}{CALLBACK_PATH}");
         let mut pairs = vec![
             ("response_type", "code"),
-            ("client_id", self.rsts_client_id(public_url)),
+            ("client_id", page::rsts_client_id(&self.rsts_client_id, public_url)),
             ("redirect_uri", callback.as_str()),
             ("code_challenge", challenge.as_str()),
             ("code_challenge_method", "S256"),

@@ -11,11 +11,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
-use super::{
-    Fault,
-    redirects::{Redirects, is_loopback},
-};
-use crate::page::Params;
+use super::{Fault, redirects::Redirects};
+use crate::{page::Params, peer::is_loopback};
 
 const ID_PREFIX: &str = "mcp-client-";
 const MAX_REDIRECTS: usize = 16;

@@ -77,10 +77,6 @@ impl Bridge {
         })
     }
 
-    fn rsts_client_id<'a>(&'a self, public_url: &'a str) -> &'a str {
-        if self.rsts_client_id.is_empty() { public_url } else { &self.rsts_client_id }
-    }
-
     fn browser<'a>(&'a self, request: &'a Request<Bytes>, public_url: &'a str) -> Browser<'a> {
         Browser::new(request, public_url, self.server.shared_seal())
     }

@@ -2,7 +2,9 @@
 //!
 //! Client ids can be forged, so each step that redirects asks this policy again.
 
-use url::{Host, Url};
+use url::Url;
+
+use crate::peer::is_loopback;
 
 /// The callbacks of Claude and of VS Code.
 pub const DEFAULT_REDIRECTS: [&str; 4] = [
@@ -42,15 +44,6 @@ pub(super) fn parse(uri: &str) -> Option<Url> {
     let is_private = url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url));
     let is_plain = url.username().is_empty() && url.password().is_none() && url.fragment().is_none();
     (is_private && is_plain && !uri.contains('*')).then_some(url)
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 use url::Url;
 
 use super::{Bridge, Fault, authorize::Terms, client::digest, metadata::check_resource};
-use crate::page::{CALLBACK_PATH, Packer, Params};
+use crate::page::{CALLBACK_PATH, Packer, Params, rsts_client_id};
 
 const CODE: &str = "authorization-code";
 const ACCESS_TOKEN: &str = "access-token";
@@ -53,8 +53,10 @@ impl Bridge {
         check_terms(&terms, client_id, redirect_uri, verifier)?;
         let verifier = terms.verifier.as_deref().unwrap_or(verifier);
         let callback = format!("{public_url}{CALLBACK_PATH}");
-        let redeemed =
-            self.server.redeem(&upstream_code, verifier, &callback, Some(self.rsts_client_id(public_url))).await;
+        let redeemed = self
+            .server
+            .redeem(&upstream_code, verifier, &callback, Some(rsts_client_id(&self.rsts_client_id, public_url)))
+            .await;
         Ok((StatusCode::OK, token_reply(&redeemed.map_err(upstream_fault)?, self.packer(public_url))))
     }
 

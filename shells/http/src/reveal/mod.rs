@@ -155,7 +155,7 @@ impl Reveal {
     fn redemption(&self, public_url: &str) -> (String, Option<String>) {
         match &self.return_by {
             ReturnBy::Callback { rsts_client_id } => {
-                let client_id = if rsts_client_id.is_empty() { public_url } else { rsts_client_id.as_str() };
+                let client_id = page::rsts_client_id(rsts_client_id, public_url);
                 (format!("{public_url}{CALLBACK_PATH}"), Some(client_id.to_owned()))
             }
             ReturnBy::Loopback => (INSTALLED_URN.to_owned(), None),
