@@ -16,6 +16,7 @@ test: wasm-target
 build: wasm-target
 	cargo build --release --locked
 
+# The build scripts would add it too, but two of them could race.
 wasm-target:
 	@rustup target list --installed | grep -qx wasm32-wasip2 || rustup target add wasm32-wasip2
 

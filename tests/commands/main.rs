@@ -1,4 +1,5 @@
 //! The command line, as a person at a terminal or a script uses it.
+#![cfg(test)]
 
 mod app_settings;
 mod call;

@@ -1,4 +1,5 @@
 //! The way to the appliance, as the built binary takes it: TLS, sign-in, the catalog, faults and logs.
+#![cfg(test)]
 
 mod catalog;
 mod device_code;

@@ -1,6 +1,6 @@
 //! Which certificates are believed. A distrusted appliance gets no request at all, so no token and no password.
 
-use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, PKCS_ECDSA_P256_SHA256, date_time_ymd};
+use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, KeyPair, PKCS_ECDSA_P256_SHA256, date_time_ymd};
 use sallyport_test_support::{Client, Era, HttpServer, Program, Vault, json};
 
 use crate::{ERAS, connect};
@@ -76,8 +76,17 @@ fn a_self_signed_certificate_is_trusted_only_if_listed_current_and_for_this_name
         ("127.0.0.1", authority, 2999, "ok   TLS"),
         ("127.0.0.1", authority, 2020, "the certificate has expired"),
         ("vault.test", authority, 2999, "the certificate is for another name"),
+        ("CN=127.0.0.1", authority, 2999, "ok   TLS"),
+        ("CN=vault.test", authority, 2999, "it can only be pinned"),
     ] {
-        let mut parameters = CertificateParams::new([name.to_owned()]).unwrap();
+        let mut parameters = match name.strip_prefix("CN=") {
+            Some(common_name) => {
+                let mut parameters = CertificateParams::default();
+                parameters.distinguished_name.push(DnType::CommonName, common_name);
+                parameters
+            }
+            None => CertificateParams::new([name.to_owned()]).unwrap(),
+        };
         (parameters.is_ca, parameters.not_after) = (is_ca, date_time_ymd(last_year, 1, 1));
         let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).unwrap();
         vault.program.write("own.pem", parameters.self_signed(&key).unwrap().pem());

@@ -1,5 +1,5 @@
 //! The guard rails, tried through the built binary and proved by what the simulated appliance received.
-#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+#![cfg(test)]
 
 mod access;
 mod audit;

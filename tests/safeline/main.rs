@@ -1,5 +1,5 @@
 //! `sallyport safeline` as its clients and its operator see it.
-#![allow(clippy::unwrap_used, reason = "a test's helpers panic as the test would")]
+#![cfg(test)]
 
 mod audit;
 mod auth;

@@ -1,4 +1,5 @@
 //! The nine Safeguard tools, as an agent meets them: through the built binary, against a simulated appliance.
+#![cfg(test)]
 
 mod access_requests;
 mod arguments;

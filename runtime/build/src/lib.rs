@@ -31,6 +31,7 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     // Beside the profile folders, so that debug, release and clippy builds share the work.
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let folder = out.ancestors().nth(4).context("OUT_DIR is not in a target folder")?.join("components");
+    add_missing_target()?;
     let modules = compile(names, &folder)?;
     let target = env::var("TARGET")?;
     let engine = wasmtime::Engine::new(&engine_config::engine_config(&target)?)?;
@@ -61,6 +62,22 @@ pub fn trusted(name: &str, folder: &Path) -> Result<Vec<u8>> {
     strip_wasi::componentize(&compile(&[name], folder)?.concat())
 }
 
+/// So that a plain `cargo build` or `cargo install` works on a toolchain that rustup has just installed.
+fn add_missing_target() -> Result<()> {
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    let libraries = rustc.args(["--print", "target-libdir", "--target", TARGET]).output()?.stdout;
+    if !Path::new(String::from_utf8(libraries)?.trim()).exists() {
+        println!("cargo::warning=running `rustup target add {TARGET}`");
+        let is_added =
+            Command::new("rustup").args(["target", "add", TARGET]).status().is_ok_and(|status| status.success());
+        ensure!(
+            is_added,
+            "this toolchain lacks the {TARGET} target; install it, such as with `rustup target add {TARGET}`"
+        );
+    }
+    Ok(())
+}
+
 /// Returns the linked core modules. A target folder of its own keeps the nested cargo from deadlocking.
 fn compile(names: &[&str], folder: &Path) -> Result<Vec<Vec<u8>>> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
@@ -71,10 +88,7 @@ fn compile(names: &[&str], folder: &Path) -> Result<Vec<Vec<u8>>> {
         cargo.env_remove(inherited);
     }
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Clink-arg=--skip-wit-component");
-    ensure!(
-        cargo.status().context("cannot run cargo")?.success(),
-        "the components did not build; if the target is missing, run `rustup target add {TARGET}`"
-    );
+    ensure!(cargo.status().context("cannot run cargo")?.success(), "the components did not build");
     let built = |name: &&str| folder.join(format!("{TARGET}/component/sallyport_{}.wasm", name.replace('-', "_")));
     names.iter().map(|name| Ok(fs::read(built(name))?)).collect()
 }

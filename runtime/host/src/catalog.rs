@@ -21,6 +21,8 @@ const SERVICES: [(Service, &str); 3] =
 const MAX_SPEC_BYTES: usize = 64 << 20;
 const QUICK_RETRIES: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(200)];
 
+type Spec = (Service, Vec<u8>);
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum CatalogError {
     #[error(transparent)]
@@ -46,7 +48,7 @@ pub(crate) struct Catalog {
 #[derive(Default)]
 struct Fetched {
     /// Kept only while another is missing.
-    specs: Vec<(Service, Vec<u8>)>,
+    specs: Vec<Spec>,
     is_complete: bool,
 }
 
@@ -119,12 +121,7 @@ pub async fn fetch_index(rsts: &Rsts, token: Option<&Token>) -> Result<(Vec<u8>,
     Ok((index.bytes().to_vec(), index.operations))
 }
 
-async fn fetch(
-    rsts: &Rsts,
-    token: Option<&Token>,
-    service: Service,
-    name: &str,
-) -> Result<(Service, Vec<u8>), CatalogError> {
+async fn fetch(rsts: &Rsts, token: Option<&Token>, service: Service, name: &str) -> Result<Spec, CatalogError> {
     let target = &format!("/service/{name}/swagger/v4/swagger.json");
     let reply = rsts
         .exchange(Outgoing {
@@ -144,7 +141,7 @@ async fn fetch(
 }
 
 /// Returns the files that could be read, and their index if Core's is among them.
-fn build(mut specs: Vec<(Service, Vec<u8>)>) -> (Vec<(Service, Vec<u8>)>, Option<Arc<Index>>) {
+fn build(mut specs: Vec<Spec>) -> (Vec<Spec>, Option<Arc<Index>>) {
     specs.sort_by_key(|(service, _)| *service as u8);
     let built = Index::compile(&specs).and_then(|compiled| {
         if let Some(first) = compiled.skipped.first() {

@@ -175,7 +175,8 @@ impl Guards {
             return Err(Refusal::Never);
         }
         let in_scope = Scope::of(tool).is_some_and(|scope| scope.includes(route));
-        if !in_scope && !(tool == EXECUTE && effects.has(Effect::Reveals)) {
+        let is_redirected = tool == EXECUTE && effects.has(Effect::Reveals);
+        if !in_scope && !is_redirected {
             return Err(Refusal::Scope);
         }
         let body = body.map(|body| inspect(&body, effects)).transpose()?;

@@ -134,7 +134,15 @@ impl Verifier {
             }
             verdict => verdict,
         }?;
-        verify_server_name(&parsed, name)
+        match verify_server_name(&parsed, name) {
+            // Factory certificates often have a common name only. That is enough for one that the operator listed itself.
+            Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. }))
+                if presented.is_empty() && self.listed.contains(leaf) && has_common_name(leaf, &name.to_str()) =>
+            {
+                Ok(())
+            }
+            verdict => verdict,
+        }
     }
 }
 
@@ -182,12 +190,22 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
+fn has_common_name(certificate: &[u8], name: &str) -> bool {
+    // The attribute's OID (2.5.4.3), a string tag, the length, the text.
+    certificate.windows(5 + name.len()).any(|bytes| {
+        matches!(bytes, [0x55, 4, 3, _, length, text @ ..] if usize::from(*length) == name.len() && text.eq_ignore_ascii_case(name.as_bytes()))
+    })
+}
+
 /// Our own words, because rustls's quote the address.
 fn name_check(error: &Error) -> &'static str {
     use CertificateError::*;
     match error {
         Error::InvalidCertificate(Expired | ExpiredContext { .. }) => "the certificate has expired",
         Error::InvalidCertificate(NotValidYet | NotValidYetContext { .. }) => "the certificate is not valid yet",
+        Error::InvalidCertificate(NotValidForNameContext { presented, .. }) if presented.is_empty() => {
+            "the certificate lists no alternative name to match, so it can only be pinned"
+        }
         Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
             "the certificate is for another name"
         }

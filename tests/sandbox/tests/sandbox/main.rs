@@ -1,5 +1,5 @@
 //! What a tool component that has been taken over can do: each attempt is contained, and the next call works.
-#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+#![cfg(test)]
 
 mod imports;
 mod limits;
