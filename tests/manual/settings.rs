@@ -13,7 +13,9 @@ pub fn page() -> String {
     let shared: HashSet<_> = rows(safeguard).into_iter().filter(|row| rows(safeline).contains(row)).collect();
     let mut page = "\n## Commands\n\n| Command | What it does |\n|---|---|\n".to_owned();
     commands("sallyport", &root, &mut page);
-    for (title, command, is_shared) in [("Safeguard", safeguard, false), ("SafeLine", safeline, false), ("Both servers", safeguard, true)] {
+    for (title, command, is_shared) in
+        [("Safeguard", safeguard, false), ("SafeLine", safeline, false), ("Both servers", safeguard, true)]
+    {
         page += &format!("\n## {title}\n\n| Variable | Flag | Default | Meaning |\n|---|---|---|---|\n");
         page.extend(rows(command).into_iter().filter(|row| shared.contains(row) == is_shared));
     }
@@ -24,7 +26,10 @@ fn commands(prefix: &str, parent: &Command, page: &mut String) {
     for command in parent.get_subcommands() {
         let name = format!("{prefix} {}", command.get_name());
         if !command.is_subcommand_required_set() {
-            let operands: String = command.get_positionals().map(|operand| format!(" {}", operand.get_value_names().unwrap()[0])).collect();
+            let operands: String = command
+                .get_positionals()
+                .map(|operand| format!(" {}", operand.get_value_names().unwrap()[0]))
+                .collect();
             *page += &format!("| `{name}{operands}` | {} |\n", cell(&command.get_about().unwrap().to_string()));
         }
         commands(&name, command, page);

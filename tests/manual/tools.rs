@@ -6,7 +6,9 @@ use crate::cell;
 
 pub fn page() -> String {
     let mut page = String::new();
-    for (title, arguments) in [("Safeguard tools", &["safeguard"][..]), ("SafeLine tools", &["safeline", "--demo", "--stdio"])] {
+    for (title, arguments) in
+        [("Safeguard tools", &["safeguard"][..]), ("SafeLine tools", &["safeline", "--demo", "--stdio"])]
+    {
         let listed = Client::stdio(&Program::default().args(arguments), Era::Modern).request("tools/list", json!({}));
         page += &format!("\n## {title}\n");
         page.extend(listed["result"]["tools"].as_array().unwrap().iter().map(section));
@@ -30,8 +32,10 @@ fn section(tool: &Value) -> String {
         }
         let is_required = schema["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
         let kind = format!("{}{}", property["type"].as_str().unwrap(), if is_required { ", required" } else { "" });
-        let choices = property["enum"].as_array().into_iter().flatten().map(|choice| format!("`{}`", choice.as_str().unwrap()));
-        let parts = [cell(property["description"].as_str().unwrap_or_default()), choices.collect::<Vec<_>>().join(", ")];
+        let choices =
+            property["enum"].as_array().into_iter().flatten().map(|choice| format!("`{}`", choice.as_str().unwrap()));
+        let parts =
+            [cell(property["description"].as_str().unwrap_or_default()), choices.collect::<Vec<_>>().join(", ")];
         section += &format!("| `{name}` | {kind} | {} |\n", parts.join(" ").trim());
     }
     section
