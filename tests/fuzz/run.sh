@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fuzzes every target, or the named ones, for FUZZ_SECONDS each. Needs `cargo install cargo-fuzz`, on stable Rust.
+# Fuzzes every target, or the named ones, for FUZZ_SECONDS each. Needs `cargo install --locked cargo-fuzz`, on stable Rust.
 set -eu
 cd "$(dirname "$0")"
 # shellcheck disable=SC2046 # Target names hold no spaces.

@@ -48,14 +48,24 @@ impl catalog::Guest for bindings::Component {
     }
 
     fn route(path: Vec<String>) -> Vec<catalog::Operation> {
-        INDEX.with_borrow(|index| index.route(&path).into_iter().map(|id| export(index, id)).collect())
+        INDEX.with_borrow(|index| index.route(&path).into_iter().map(|id| export(index, id, true)).collect())
     }
 
-    fn search(text: String, service: Option<Service>, method: Option<Method>, skip: u32, take: u32) -> catalog::Hits {
+    fn search(
+        text: String,
+        service: Option<Service>,
+        method: Option<Method>,
+        skip: u32,
+        take: u32,
+        detailed: bool,
+    ) -> catalog::Hits {
         INDEX.with_borrow(|index| {
             let ranked = index.search(&text, service, method);
             let page = ranked.iter().skip(skip as usize).take(take as usize);
-            catalog::Hits { total: ranked.len() as u32, operations: page.map(|id| export(index, *id)).collect() }
+            catalog::Hits {
+                total: ranked.len() as u32,
+                operations: page.map(|id| export(index, *id, detailed)).collect(),
+            }
         })
     }
 
@@ -99,9 +109,9 @@ impl catalog::Guest for bindings::Component {
     }
 }
 
-fn export(index: &Index, id: usize) -> catalog::Operation {
+fn export(index: &Index, id: usize, detailed: bool) -> catalog::Operation {
     let operation = &index.operations[id];
-    let parameters = operation.parameters.iter().map(|id| &index.parameters[*id as usize]);
+    let parameters = operation.parameters.iter().filter(|_| detailed).map(|id| &index.parameters[*id as usize]);
     catalog::Operation {
         id: id as u32,
         service: operation.service,

@@ -8,7 +8,7 @@ use crate::{
 };
 
 const MAX_WORDS: usize = 32;
-const LEADERS: usize = 60;
+const LEADERS: usize = 30;
 /// Operations scoring under this share of the best are not counted as matches.
 const CUTOFF: f32 = 0.35;
 const SYNONYM: f32 = 0.6;

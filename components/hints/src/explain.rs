@@ -50,7 +50,7 @@ fn wrong_method(attempt: &Attempt) -> Option<Hint> {
 fn wrong_path(attempt: &Attempt) -> Option<Hint> {
     let nearest = paths::nearest(&attempt.path, &catalog::templates(attempt.method));
     let Some(best) = nearest.first() else {
-        let found = catalog::search(&attempt.path.join(" "), None, Some(attempt.method), 0, 3).operations;
+        let found = catalog::search(&attempt.path.join(" "), None, Some(attempt.method), 0, 3, false).operations;
         let found: Vec<_> = found.into_iter().map(|operation| operation.template).collect();
         let related = if found.is_empty() { String::new() } else { format!(" Related: {}.", found.join(", ")) };
         return Some(hint(format!("This path is not in the catalog.{related} Search with Safeguard_Discover.")));

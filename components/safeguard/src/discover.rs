@@ -45,7 +45,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     }
 
     let take = limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS) as u32;
-    let hits = catalog::search(&search, service, method, offset, take);
+    let hits = catalog::search(&search, service, method, offset, take, verbose);
     if search.to_lowercase().contains("batch") && !hits.operations.iter().any(|hit| hit.template.contains("Batch")) {
         text.push_str("No batch operation is among these. An action on one id has no batch form: call it per id.\n");
     }

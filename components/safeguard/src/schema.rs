@@ -49,7 +49,7 @@ pub fn unavailable(path: &[String], fitting: &[Operation]) -> String {
     if !fitting.is_empty() {
         return format!("No schema is available for that method on {shown}. The path has:\n{}", rows(fitting));
     }
-    let nearest = catalog::search(&path.join(" "), None, None, 0, SUGGESTIONS).operations;
+    let nearest = catalog::search(&path.join(" "), None, None, 0, SUGGESTIONS, false).operations;
     let nearest = if nearest.is_empty() { String::new() } else { format!(" Nearest:\n{}", rows(&nearest)) };
     format!("No schema is available for {shown}. Safeguard_Discover finds paths.{nearest}")
 }

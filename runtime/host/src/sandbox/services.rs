@@ -94,8 +94,17 @@ impl catalog::Host for Call {
         self.look_up("route", (path,)).unwrap_or_default()
     }
 
-    fn search(&mut self, text: String, service: Option<Service>, method: Option<Method>, skip: u32, take: u32) -> Hits {
-        self.look_up("search", (text, service, method, skip, take)).unwrap_or(Hits { total: 0, operations: Vec::new() })
+    fn search(
+        &mut self,
+        text: String,
+        service: Option<Service>,
+        method: Option<Method>,
+        skip: u32,
+        take: u32,
+        detailed: bool,
+    ) -> Hits {
+        self.look_up("search", (text, service, method, skip, take, detailed))
+            .unwrap_or(Hits { total: 0, operations: Vec::new() })
     }
 
     fn templates(&mut self, method: Method) -> Vec<String> {
