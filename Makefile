@@ -32,6 +32,7 @@ $(TOOLS)/python/installed: tests/requirements.txt
 
 lint: wasm-target tools
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo-deny --workspace --locked check bans licenses sources
 	ruff check tests

@@ -7,12 +7,16 @@ extern crate self as sallyport_host;
 
 #[path = "../../../shells/http/src/page/packed.rs"]
 mod packed;
+#[path = "../../../shells/http/src/peer.rs"]
+mod peer;
+#[path = "../../../runtime/host/src/random.rs"]
+mod random;
 #[path = "../../../shells/http/src/bridge/redirects.rs"]
 mod redirects;
 #[path = "../../../runtime/host/src/seal.rs"]
 mod seal;
 
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
 use packed::Packer;
@@ -27,10 +31,6 @@ static SEAL: LazyLock<Seal> = LazyLock::new(Seal::ephemeral);
 
 fn unix_now() -> u64 {
     NOW
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("one thread")
 }
 
 fuzz_target!(|text: &str| {
