@@ -48,7 +48,7 @@ interop: build tools
 	pytest -q -rs tests/interop
 
 # One set of tests against the native binary, `jco serve` and workerd.
-edge: dist
+edge: tools dist
 	cargo build --locked --workspace --bins
 	target/debug/sallyport-edge-compose target/edge/taken-over.wasm --tools misbehaving
 	pytest -q -rs tests/edge
