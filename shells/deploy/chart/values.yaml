@@ -9,7 +9,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The chart never holds a secret. Each value that ends in "Secret" names one that you create.
+# No value holds a secret. Each value that ends in "Secret" names one that you create.
 safeguard:
   # The one appliance, as host or host:port. Required.
   host: ""
@@ -18,8 +18,13 @@ safeguard:
   certSha256: ""
   # Where clients reach the server. Defaults to https:// and ingress.host.
   publicUrl: ""
-  # Recommended. Has the key seal.key, from `sallyport keygen`. Without it clients get the appliance's own bearer.
+  # Has the key seal.key, from `sallyport keygen`. Set it with `helm template` or Argo CD: they cannot read a
+  # generated key back from the cluster, so each rendering would make a new one and sign everyone out.
   sealKeySecret: ""
+  # With the bridge on and no sealKeySecret, make one key for all replicas. Upgrades keep it; uninstalling deletes it.
+  # With either kind of key, bearers from `sallyport safeguard login` are refused. For clients that use those, turn
+  # the bridge off, or set this to false and replicas to 1: the pod then makes a key at each start.
+  generateSealKey: true
   # full, requests or read-only.
   access: full
   # link, inline or "off". Only inline lets the model see a credential.
@@ -101,6 +106,7 @@ podSecurityContext:
   runAsNonRoot: true
   runAsUser: 1654
   runAsGroup: 1654
+  # Secrets are mounted with mode 0440, so the server reads them through this group.
   fsGroup: 1654
   seccompProfile: { type: RuntimeDefault }
 

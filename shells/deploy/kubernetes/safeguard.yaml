@@ -34,9 +34,8 @@ spec:
             - { name: SAFEGUARD_HOST, value: safeguard.example.com }
             - { name: MCP_PUBLIC_URL, value: "https://mcp.example.com" }
             - { name: SALLYPORT_ALLOWED_HOSTS, value: mcp.example.com }
+            # Without a shared key, the replicas would refuse each other's tokens.
             - { name: SALLYPORT_SEAL_KEY_FILE, value: /etc/sallyport/seal/seal.key }
-            - { name: SALLYPORT_SECRET_MOUNTS, value: "true" }
-            - { name: SALLYPORT_CREDENTIALS, value: link }
             - { name: SALLYPORT_LOG_FORMAT, value: json }
           ports:
             - { name: mcp, containerPort: 8080 }
@@ -61,6 +60,7 @@ spec:
             - { name: seal, mountPath: /etc/sallyport/seal, readOnly: true }
       volumes:
         - name: seal
+          # The default mode lets everyone read the key, which stops the start.
           secret: { secretName: sallyport-seal, defaultMode: 0440 }
 ---
 apiVersion: v1

@@ -54,6 +54,12 @@ https://{{ .Values.ingress.host }}
   {{- if .safeguard.bridge.enabled -}}
     {{- $_ := required "every replica of the bridge needs the same address: set safeguard.publicUrl or enable the ingress" (include "sallyport.publicUrl" $) -}}
   {{- end -}}
+  {{- if and (include "sallyport.hasBridge" $) (include "sallyport.sealKeysDiffer" $) -}}
+    {{- fail "every replica of the bridge needs the same seal key: with safeguard.generateSealKey=false, set safeguard.sealKeySecret, or replicas=1 without autoscaling, or safeguard.bridge.enabled=false" -}}
+  {{- end -}}
+  {{- if eq (toString .safeguard.sealKeySecret) (include "sallyport.generatedSealSecret" $) -}}
+    {{- fail "Helm deletes the generated Secret once safeguard.sealKeySecret is set: copy it under another name" -}}
+  {{- end -}}
 {{- else -}}
   {{- if not .safeline.instances }}{{ fail "list the WAFs in safeline.instances" }}{{ end -}}
   {{- $_ := required "set safeline.tokensSecret to the Secret that holds the API tokens" .safeline.tokensSecret -}}

@@ -10,7 +10,6 @@ SALLYPORT_ALLOWED_HOSTS: {{ $hosts | compact | uniq | join "," | quote }}
 SALLYPORT_ALLOWED_ORIGINS: {{ join "," .Values.allowedOrigins | quote }}
 SALLYPORT_LOG_FORMAT: {{ .Values.log.format | quote }}
 SALLYPORT_LOG_LEVEL: {{ .Values.log.level | quote }}
-SALLYPORT_SECRET_MOUNTS: "true"
 {{- if .Values.metrics.enabled }}
 SALLYPORT_METRICS_LISTEN: 0.0.0.0:{{ .Values.metrics.port }}
 {{- end }}
@@ -40,7 +39,7 @@ SAFEGUARD_CA_FILE: /etc/sallyport/config/ca.pem
 {{- if .policy }}
 SALLYPORT_POLICY_FILE: /etc/sallyport/config/policy
 {{- end }}
-{{- if .sealKeySecret }}
+{{- if include "sallyport.sealSecret" $ }}
 SALLYPORT_SEAL_KEY_FILE: /etc/sallyport/seal/seal.key
 {{- end }}
 {{- end }}
@@ -49,6 +48,7 @@ SALLYPORT_SEAL_KEY_FILE: /etc/sallyport/seal/seal.key
 {{- define "sallyport.env.safeline" }}
 MCP_AUTH_ENABLED: {{ not (empty .Values.safeline.authSecret) | quote }}
 MCP_AUTH_STATE_FILE: /etc/sallyport/auth/auth.json
+SALLYPORT_SECRET_MOUNTS: "true"
 {{- if .Values.tlsSecret }}
 MCP_TLS_CERT: /etc/sallyport/tls/tls.crt
 MCP_TLS_KEY: /etc/sallyport/tls/tls.key
@@ -89,7 +89,7 @@ instances:
 tls: {{ quote . }}
 {{- end }}
 {{- if eq .Values.server "safeguard" }}
-{{- with .Values.safeguard.sealKeySecret }}
+{{- with include "sallyport.sealSecret" . }}
 seal: {{ quote . }}
 {{- end }}
 {{- else }}

@@ -1,6 +1,20 @@
 {{- include "sallyport.validate" . -}}
 {{- $secrets := include "sallyport.secrets" . | fromYaml -}}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tlsSecret) -}}
+{{- $sealKey := include "sallyport.generatedSealKey" . -}}
+{{- /* The Secret is in this file so that it and the pods' checksum come from the same random key. */ -}}
+{{- if $sealKey -}}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "sallyport.generatedSealSecret" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "sallyport.labels" . | nindent 4 }}
+data:
+  seal.key: {{ quote $sealKey }}
+---
+{{ end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,6 +34,10 @@ spec:
         {{- include "sallyport.labels" . | nindent 8 }}
       annotations:
         checksum/config: {{ include "sallyport.files" . | sha256sum | quote }}
+        {{- with $sealKey }}
+        # A pod reads the key once, so a new key must replace them all.
+        checksum/seal: {{ sha256sum . | quote }}
+        {{- end }}
         {{- if .Values.metrics.enabled }}
         prometheus.io/scrape: "true"
         prometheus.io/port: {{ quote .Values.metrics.port }}

@@ -11,8 +11,9 @@ services:
     environment:
       SAFEGUARD_HOST: ${SAFEGUARD_HOST:?set SAFEGUARD_HOST to the appliance}
       MCP_PUBLIC_URL: ${MCP_PUBLIC_URL:-http://localhost:${MCP_PUBLISH_PORT:-8080}}
+      # Keeps clients signed in across restarts, and shuts out raw bearers. Make it with `sallyport keygen --output`
+      # and give it to UID 1654: a key that everyone can read stops the start.
       SALLYPORT_SEAL_KEY_FILE: /run/secrets/seal.key
-      SALLYPORT_CREDENTIALS: ${SALLYPORT_CREDENTIALS:-link}
       SALLYPORT_LOG_FORMAT: ${SALLYPORT_LOG_FORMAT:-json}
       # Passed on when set. Paths are the container's: ./secrets is /run/secrets, and /var/lib/sallyport is writable.
       SAFEGUARD_CA_FILE:
@@ -21,6 +22,7 @@ services:
       BRIDGE_ALLOWED_REDIRECTS:
       BRIDGE_TRUSTED_PROXIES:
       SALLYPORT_ACCESS:
+      SALLYPORT_CREDENTIALS:
       SALLYPORT_CONFIRM:
       SALLYPORT_POLICY_FILE:
       SALLYPORT_AUDIT_FILE:

@@ -17,7 +17,8 @@ services:
     environment:
       LISTEN_ADDRESS: 0.0.0.0
       LISTEN_PORT: ${LISTEN_PORT:-5678}
-      MCP_AUTH_ENABLED: ${MCP_AUTH_ENABLED:-false}
+      # Make the clients' token first: docker compose run --rm mcp_server auth init
+      MCP_AUTH_ENABLED: ${MCP_AUTH_ENABLED:-true}
       MCP_AUTH_STATE_FILE: /var/lib/safeline-mcp/auth.json
       # Passed on when set.
       MCP_TLS_CERT:
@@ -30,7 +31,7 @@ services:
       SALLYPORT_LOG_FORMAT:
       SALLYPORT_LOG_LEVEL:
     ports:
-      # Publish beyond loopback only with MCP_AUTH_ENABLED=true, and behind TLS.
+      # Publish beyond loopback only with authentication on, and behind TLS.
       - ${MCP_PUBLISH_ADDRESS:-127.0.0.1}:${LISTEN_PORT:-5678}:${LISTEN_PORT:-5678}
     volumes:
       - type: bind
