@@ -1,26 +1,32 @@
 # `demo` and `test` need only rustup. The other targets also need Python 3.11 and micromamba; see docs/contributing.md.
 
-BINARY := target/release/sallyport
 TOOLS := $(CURDIR)/target/tools
 export PATH := $(TOOLS)/python/bin:$(TOOLS)/conda/bin:$(PATH)
+# Where `make edge` packs the quick build, for the checks of the edge and of the packages.
+PACKED := target/packed
 
-.PHONY: demo test build wasm-target tools lint interop edge dist bench soak
+.PHONY: demo test build programs wasm-target tools lint interop edge dist bench soak
 .NOTPARALLEL:
 
-demo: build
-	$(BINARY) demo
+demo: wasm-target
+	cargo run --locked -- demo
 
 test: wasm-target
 	cargo test --workspace --locked
 
+# Fully optimised, at target/release/sallyport.
 build: wasm-target
 	cargo build --release --locked
+
+# The same selection as `test`, so that cargo compiles nothing twice.
+programs: wasm-target
+	cargo build --workspace --all-targets --locked
 
 # The build scripts would add it too, but two of them could race.
 wasm-target:
 	@rustup target list --installed | grep -qx wasm32-wasip2 || rustup target add wasm32-wasip2
 
-tools: $(TOOLS)/conda/bin/node $(TOOLS)/python/installed
+tools: $(TOOLS)/conda/bin/node $(TOOLS)/python/installed $(TOOLS)/npm-installed
 
 $(TOOLS)/conda/bin/node:
 	micromamba create -qy -p $(TOOLS)/conda -c conda-forge nodejs=24 kubernetes-helm actionlint shellcheck docker-compose cargo-deny
@@ -30,33 +36,38 @@ $(TOOLS)/python/installed: tests/requirements.txt
 	$(TOOLS)/python/bin/pip install -qr $<
 	touch $@
 
+$(TOOLS)/npm-installed: $(TOOLS)/conda/bin/node shells/package-lock.json shells/edge/package.json tests/interop/package.json
+	npm ci --silent --prefix shells
+	npm install --silent --prefix shells/edge
+	npm install --silent --prefix tests/interop
+	touch $@
+
 lint: wasm-target tools
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo-deny --workspace --locked check bans licenses sources
 	ruff check tests
 	ruff format --check tests
-	npm ci --silent --prefix shells
 	npm run --silent --prefix shells lint
 	shellcheck .ci/run $$(git ls-files '*.sh')
 	actionlint
 
-# Clients and suites that others wrote, against the release binary.
-interop: build tools
-	npm install --silent --prefix tests/interop
-	pytest -q -rs tests/interop
+# Clients and suites that others wrote.
+interop: programs tools
+	SALLYPORT_TEST_BINARY=target/debug/sallyport pytest -q -rs tests/interop
 
 # One set of tests against the native binary, `jco serve` and workerd.
-edge: tools dist
-	cargo build --locked --workspace --bins
+edge: programs tools
+	rm -rf $(PACKED)
+	target/debug/sallyport-edge-compose $(PACKED)/sallyport-edge.wasm
 	target/debug/sallyport-edge-compose target/edge/taken-over.wasm --tools misbehaving
-	pytest -q -rs tests/edge
+	node shells/edge/worker/build.mjs --component $(PACKED)/sallyport-edge.wasm --out $(PACKED)/worker
+	node shells/npm/dist.mjs --binary target/debug/sallyport --out $(PACKED)
+	SALLYPORT_TEST_BINARY=target/debug/sallyport pytest -q -rs tests/edge
 
-dist: build
+dist: build tools
 	rm -rf dist
-	cargo run --locked -p sallyport-edge-compose -- dist/sallyport-edge.wasm
-	npm install --silent --prefix shells/edge
+	cargo run --locked -p sallyport-edge-compose -- --release dist/sallyport-edge.wasm
 	node shells/edge/worker/build.mjs
 	node shells/npm/dist.mjs
 

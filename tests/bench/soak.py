@@ -1,6 +1,6 @@
 """Checks that Sallyport stays steady under load, faults and oversized input. Linux only.
 
-Prints one line for each claim, and exits with 1 if any fails. The parsers are fuzzed in tests/fuzz.
+Prints one line for each claim, and exits with 1 if any fails.
 """
 
 import argparse

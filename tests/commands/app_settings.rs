@@ -34,15 +34,30 @@ fn the_file_is_read_as_dotnet_and_editors_write_it() {
 fn what_cannot_be_used_falls_back_with_a_warning() {
     let vault = Vault::start();
     for (saved, warning) in [
-        (r#"{"Safeguard": {"DefaultLimit": "few"}}"#, "Safeguard:DefaultLimit is not usable"),
-        (r#"{"Safeguard": {"DefaultLimit": 0}}"#, "Safeguard:DefaultLimit is not usable"),
-        (r#"{"Safeguard": {"DefaultLimt": 3}}"#, "defaultlimt` is not a setting"),
-        (r#"{"DefaultLimit": 3}"#, "move it into the \"Safeguard\" object"),
+        (
+            r#"{"Safeguard": {"DefaultLimit": "few"}}"#,
+            "Safeguard:DefaultLimit is not usable",
+        ),
+        (
+            r#"{"Safeguard": {"DefaultLimit": 0}}"#,
+            "Safeguard:DefaultLimit is not usable",
+        ),
+        (
+            r#"{"Safeguard": {"DefaultLimt": 3}}"#,
+            "defaultlimt` is not a setting",
+        ),
+        (
+            r#"{"DefaultLimit": 3}"#,
+            "move it into the \"Safeguard\" object",
+        ),
         (r#"{"Safeguard": "#, "is not valid JSON"),
     ] {
         vault.program.write(FILE, saved);
         let (query, log) = listing(&vault, &vault.as_user("admin"));
-        assert!(query == "limit=50" && log.contains(warning), "{saved}: {query} {log}");
+        assert!(
+            query == "limit=50" && log.contains(warning),
+            "{saved}: {query} {log}"
+        );
     }
 }
 
@@ -51,11 +66,25 @@ fn each_threshold_takes_effect_and_a_variable_beats_the_file() {
     let vault = Vault::start();
     vault.program.write(FILE, LIMIT_OF_3);
     let with = |name, value| vault.as_user("admin").env(&[(name, value)]);
-    assert_eq!(listing(&vault, &with("Safeguard__DefaultLimit", "2")).0, "limit=2");
-    assert_eq!(listing(&vault, &with("SAFEGUARD__AUTOINJECTLIMIT", "False")).0, "");
+    assert_eq!(
+        listing(&vault, &with("Safeguard__DefaultLimit", "2")).0,
+        "limit=2"
+    );
+    assert_eq!(
+        listing(&vault, &with("SAFEGUARD__AUTOINJECTLIMIT", "False")).0,
+        ""
+    );
 
-    let list = |name, value| Client::stdio(&with(name, value), Era::Modern).get("/v4/AuditLog/Logins", "limit=20");
-    assert_eq!(list("Safeguard__MaxResultsBeforeTruncation", "4").json()["data"].as_array().unwrap().len(), 4);
+    let list = |name, value| {
+        Client::stdio(&with(name, value), Era::Modern).get("/v4/AuditLog/Logins", "limit=20")
+    };
+    assert_eq!(
+        list("Safeguard__MaxResultsBeforeTruncation", "4").json()["data"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
     assert!(list("Safeguard__MaxResponseChars", "3000").ok().len() <= 3000);
     assert!(list("Safeguard__MaxResponseChars", "").ok().len() > 3000);
 }
@@ -65,7 +94,10 @@ fn a_named_file_must_be_there_and_be_json_but_may_be_empty() {
     let vault = Vault::start();
     let program = vault.program.args(&["--settings-file", "ours.json"]);
     program.run("").fails(2, "cannot read ours.json");
-    for (saved, cause) in [("{\n\"Safeguard\": nope}", "line 2"), ("[]", "one JSON object")] {
+    for (saved, cause) in [
+        ("{\n\"Safeguard\": nope}", "line 2"),
+        ("[]", "one JSON object"),
+    ] {
         program.write("ours.json", saved);
         program.run("").fails(2, "ours.json").fails(2, cause);
     }
@@ -77,10 +109,19 @@ fn a_named_file_must_be_there_and_be_json_but_may_be_empty() {
 fn a_file_in_the_agents_project_cannot_turn_tls_off() {
     let vault = Vault::start();
     vault.program.write(FILE, IGNORE_SSL);
-    let connect = vault.as_user("admin").env(&[("SAFEGUARD_CA_FILE", "")]).args(&["call", "Connect"]);
-    connect.run("").prints(1, "not trusted").fails(1, "SALLYPORT_SETTINGS_FILE");
+    let connect = vault
+        .as_user("admin")
+        .env(&[("SAFEGUARD_CA_FILE", "")])
+        .args(&["call", "Connect"]);
+    connect
+        .run("")
+        .prints(1, "not trusted")
+        .fails(1, "SALLYPORT_SETTINGS_FILE");
     let named = connect.env(&[("SALLYPORT_SETTINGS_FILE", FILE)]);
-    named.env(&[("SAFEGUARD_IGNORE_SSL", "false")]).run("").prints(1, "not trusted");
+    named
+        .env(&[("SAFEGUARD_IGNORE_SSL", "false")])
+        .run("")
+        .prints(1, "not trusted");
     assert!(vault.received().is_empty());
     named.run("").ok();
 }
@@ -93,15 +134,37 @@ fn over_stdio_the_file_beside_the_binary_wins() {
     let installed = tempfile::tempdir_in(binary.parent().unwrap()).unwrap();
     std::fs::hard_link(binary, installed.path().join("sallyport")).unwrap();
     std::fs::write(installed.path().join(FILE), LIMIT_OF_3).unwrap();
-    vault.program.write(FILE, r#"{"Safeguard": {"DefaultLimit": 9}}"#);
-    assert_eq!(listing(&vault, &vault.as_user("admin").with_binary(installed.path().join("sallyport"))).0, "limit=3");
+    vault
+        .program
+        .write(FILE, r#"{"Safeguard": {"DefaultLimit": 9}}"#);
+    assert_eq!(
+        listing(
+            &vault,
+            &vault
+                .as_user("admin")
+                .with_binary(installed.path().join("sallyport"))
+        )
+        .0,
+        "limit=3"
+    );
 }
 
 #[test]
 fn over_http_the_working_folder_gives_urls_and_thresholds() {
     let vault = Vault::start();
-    vault.program.write(FILE, json!({"Urls": "http://127.0.0.1:0", "Safeguard": {"DefaultLimit": 3}}).to_string());
-    let server = HttpServer::start(&vault.program.args(&["--http"]).env(&[("ASPNETCORE_URLS", "overruled")]));
-    server.client(Era::Modern, &vault.token("admin")).get("/v4/Users", "").ok();
+    vault.program.write(
+        FILE,
+        json!({"Urls": "http://127.0.0.1:0", "Safeguard": {"DefaultLimit": 3}}).to_string(),
+    );
+    let server = HttpServer::start(
+        &vault
+            .program
+            .args(&["--http"])
+            .env(&[("ASPNETCORE_URLS", "overruled")]),
+    );
+    server
+        .client(Era::Modern, &vault.token("admin"))
+        .get("/v4/Users", "")
+        .ok();
     assert_eq!(vault.requests().pop().unwrap().query, "limit=3");
 }

@@ -9,6 +9,7 @@ mod help;
 mod keygen;
 mod legacy_names;
 mod login;
+mod mistyped;
 mod setup;
 
 use sallyport_test_support::{Fault, FaultKind, Finished};
@@ -30,24 +31,43 @@ impl Outcome for Finished {
 
     #[track_caller]
     fn fails(&self, code: i32, words: &str) -> &Self {
-        assert!(self.stderr.contains(words), "expected `{words}` on stderr, got: {}", self.stderr);
+        assert!(
+            self.stderr.contains(words),
+            "expected `{words}` on stderr, got: {}",
+            self.stderr
+        );
         self.prints(code, "")
     }
 
     #[track_caller]
     fn prints(&self, code: i32, words: &str) -> &Self {
         assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
-        assert!(self.stdout.contains(words), "expected `{words}` on stdout, got: {}", self.stdout);
+        assert!(
+            self.stdout.contains(words),
+            "expected `{words}` on stdout, got: {}",
+            self.stdout
+        );
         self
     }
 }
 
 /// This answer to every request whose path holds `path`.
 fn answer(path: &str, status: u16, body: &str) -> Fault {
-    Fault::on(path, usize::MAX, FaultKind::Reply { status, headers: Vec::new(), body: body.into() })
+    Fault::on(
+        path,
+        usize::MAX,
+        FaultKind::Reply {
+            status,
+            headers: Vec::new(),
+            body: body.into(),
+        },
+    )
 }
 
 /// As Windows PowerShell's `>` saves text.
 fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }

@@ -16,7 +16,16 @@ fn waiting(era: Era) -> (Vault, Client) {
 }
 
 fn code_in(reply: &Reply) -> String {
-    reply.fails_with(PROMPT).text.split_once("the code ").unwrap().1.split('.').next().unwrap().to_owned()
+    reply
+        .fails_with(PROMPT)
+        .text
+        .split_once("the code ")
+        .unwrap()
+        .1
+        .split('.')
+        .next()
+        .unwrap()
+        .to_owned()
 }
 
 fn approve_and_connect(vault: &Vault, client: &mut Client) {
@@ -29,15 +38,29 @@ fn url_and_code_come_in_the_result_and_on_stderr_while_polling_goes_on() {
     let (vault, mut client) = waiting(Era::Legacy);
     let reply = client.get("/v4/Users", "");
     let code = code_in(&reply);
-    let url = format!("https://{}/RSTS/Login?device={}", vault.host(), code.replace('-', ""));
+    let url = format!(
+        "https://{}/RSTS/Login?device={}",
+        vault.host(),
+        code.replace('-', "")
+    );
     reply.fails_with(&url);
     let line = client.process().await_log("SAFEGUARD_DEVICE_CODE: ");
-    assert_eq!(line, format!("host={} url={url} code={code} expires_in=300", vault.host()));
-    assert_eq!(code_in(&connect(&mut client)), code, "a second call must not start a second sign-in");
+    assert_eq!(
+        line,
+        format!("host={} url={url} code={code} expires_in=300", vault.host())
+    );
+    assert_eq!(
+        code_in(&connect(&mut client)),
+        code,
+        "a second call must not start a second sign-in"
+    );
     assert!(vault.requests().is_empty());
 
     vault.approve_device();
-    eventually("the polling finds the approval with no call under way", || vault.live_tokens() == 1);
+    eventually(
+        "the polling finds the approval with no call under way",
+        || vault.live_tokens() == 1,
+    );
     client.get("/v4/Users", "").ok();
     assert_eq!(received(&vault, "DeviceLogin").len(), 1);
 }
@@ -48,8 +71,15 @@ fn a_modern_client_asks_the_person_and_the_same_call_succeeds() {
     let mut client = Client::stdio(&vault.program, Era::Modern)
         .with_person(|_| json!({"action": "accept", "content": {"continue": true}}));
     assert_eq!(client.get("/v4/Me", "").json()["data"]["Name"], "admin");
-    let [question] = &client.questions[..] else { panic!("{:?}", client.questions) };
-    assert!(question["message"].as_str().unwrap().contains("/RSTS/Login?device="));
+    let [question] = &client.questions[..] else {
+        panic!("{:?}", client.questions)
+    };
+    assert!(
+        question["message"]
+            .as_str()
+            .unwrap()
+            .contains("/RSTS/Login?device=")
+    );
 }
 
 #[test]
@@ -58,7 +88,9 @@ fn a_legacy_client_is_shown_the_code_and_its_answer_is_not_needed() {
     let mut client = client.with_person(|_| json!({"action": "cancel"}));
     let code = code_in(&connect(&mut client));
     approve_and_connect(&vault, &mut client);
-    let [question] = &client.questions[..] else { panic!("{:?}", client.questions) };
+    let [question] = &client.questions[..] else {
+        panic!("{:?}", client.questions)
+    };
     assert!(question["message"].as_str().unwrap().contains(&code));
 }
 
@@ -82,10 +114,26 @@ fn a_sign_in_that_ends_after_a_write_never_has_the_write_repeated() {
     vault.clear();
     vault.inject(answer("/service/", 1, 401, &[], "{}").method("GET"));
     let reply = client.execute("POST", "/v4/AssetAccounts/1/ChangePassword", json!({}));
-    let methods: Vec<_> = vault.requests().into_iter().map(|request| request.method).collect();
-    assert_eq!(methods, ["POST", "GET"], "the write, and the one poll of its task");
-    assert!(reply.text.contains("do not repeat the write") && reply.text.contains("/RSTS/Login?"), "{}", reply.text);
-    assert!(!reply.text.contains("repeat this call") && !reply.text.contains("nothing was sent"), "{}", reply.text);
+    let methods: Vec<_> = vault
+        .requests()
+        .into_iter()
+        .map(|request| request.method)
+        .collect();
+    assert_eq!(
+        methods,
+        ["POST", "GET"],
+        "the write, and the one poll of its task"
+    );
+    assert!(
+        reply.text.contains("do not repeat the write") && reply.text.contains("/RSTS/Login?"),
+        "{}",
+        reply.text
+    );
+    assert!(
+        !reply.text.contains("repeat this call") && !reply.text.contains("nothing was sent"),
+        "{}",
+        reply.text
+    );
 }
 
 #[test]
@@ -112,13 +160,23 @@ fn a_failed_poll_does_not_cost_the_code() {
 fn a_denied_or_expired_code_is_replaced() {
     for error in ["access_denied", "expired_token"] {
         let (vault, mut client) = waiting(Era::Modern);
-        vault.inject(answer(POLL, 1, 400, &[], json!({"error": error}).to_string()));
+        vault.inject(answer(
+            POLL,
+            1,
+            400,
+            &[],
+            json!({"error": error}).to_string(),
+        ));
         let first = code_in(&connect(&mut client));
         eventually("a new code is given", || {
             let text = connect(&mut client).text;
             text.contains(PROMPT) && !text.contains(&first)
         });
-        assert_eq!((received(&vault, "DeviceLogin").len(), vault.live_tokens()), (2, 0), "{error}");
+        assert_eq!(
+            (received(&vault, "DeviceLogin").len(), vault.live_tokens()),
+            (2, 0),
+            "{error}"
+        );
     }
 }
 
@@ -127,7 +185,10 @@ fn a_grant_that_is_off_names_the_setting_and_works_once_it_is_on() {
     let (vault, mut client) = waiting(Era::Modern);
     vault.configure(|behaviour| behaviour.device_grant = false);
     let reply = connect(&mut client);
-    reply.fails_with("Allowed OAuth2 Grant Types").fails_with("Local Login Control").fails_with("SAFEGUARD_PASSWORD");
+    reply
+        .fails_with("Allowed OAuth2 Grant Types")
+        .fails_with("Local Login Control")
+        .fails_with("SAFEGUARD_PASSWORD");
     vault.configure(|behaviour| behaviour.device_grant = true);
     code_in(&connect(&mut client));
 }
@@ -137,6 +198,10 @@ fn a_password_without_its_provider_warns_and_is_never_sent() {
     let vault = Vault::start();
     let mut client = vault.stdio(Era::Modern, &[("SAFEGUARD_PROVIDER", "")]);
     code_in(&connect(&mut client));
-    assert!(client.close().contains("a password needs all of SAFEGUARD_PROVIDER"));
+    assert!(
+        client
+            .close()
+            .contains("a password needs all of SAFEGUARD_PROVIDER")
+    );
     assert!(received(&vault, "LoginController").is_empty());
 }

@@ -1,6 +1,8 @@
 //! Logs: no secret at any level in any sink, lines that machines can read, and the trace context.
 
-use sallyport_test_support::{CANARY, Client, Era, PASSWORD, Program, Value, Vault, eventually, json};
+use sallyport_test_support::{
+    CANARY, Client, Era, PASSWORD, Program, Value, Vault, eventually, json,
+};
 
 use crate::{ERAS, answer, connect, received};
 
@@ -16,7 +18,9 @@ fn log_file(program: &Program) -> String {
 }
 
 fn json_lines(log: &str) -> Vec<Value> {
-    log.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+    log.lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}")))
+        .collect()
 }
 
 #[test]
@@ -27,17 +31,43 @@ fn no_token_password_or_credential_is_logged_at_trace_level() {
         let ask = json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "Patch night"});
         let id = client.call("Safeguard_OpenAccessRequest", ask).json()["data"]["Id"].clone();
         let retrieve = json!({"kind": "access-request-password", "accessRequestId": id});
-        assert!(client.call("Safeguard_RetrieveCredential", retrieve).ok().contains(CANARY));
-        client.call("Safeguard_CloseAccessRequest", json!({"requestId": id})).ok();
-        client.execute("PUT", "/v4/AssetAccounts/2/Password", json!({"body": json!(CANARY).to_string()}));
-        vault.inject(answer("/v4/Users", 1, 500, &[], format!("Authorization: Bearer {}", vault.token("admin"))));
+        assert!(
+            client
+                .call("Safeguard_RetrieveCredential", retrieve)
+                .ok()
+                .contains(CANARY)
+        );
+        client
+            .call("Safeguard_CloseAccessRequest", json!({"requestId": id}))
+            .ok();
+        client.execute(
+            "PUT",
+            "/v4/AssetAccounts/2/Password",
+            json!({"body": json!(CANARY).to_string()}),
+        );
+        vault.inject(answer(
+            "/v4/Users",
+            1,
+            500,
+            &[],
+            format!("Authorization: Bearer {}", vault.token("admin")),
+        ));
         client.get("/v4/Users", "").fails_with("HTTP 500");
         for (method, parameters) in [
-            ("tools/call", json!({"name": CANARY, "arguments": {"password": CANARY}})),
-            ("tools/call", json!({"name": "Safeguard_Execute", "arguments": CANARY})),
+            (
+                "tools/call",
+                json!({"name": CANARY, "arguments": {"password": CANARY}}),
+            ),
+            (
+                "tools/call",
+                json!({"name": "Safeguard_Execute", "arguments": CANARY}),
+            ),
             ("resources/read", json!({"uri": CANARY})),
         ] {
-            assert!(client.request(method, parameters).get("error").is_some(), "{method}");
+            assert!(
+                client.request(method, parameters).get("error").is_some(),
+                "{method}"
+            );
         }
         for log in [client.close(), log_file(&vault.program)] {
             assert!(log.contains("a credential was retrieved"), "{log}");
@@ -54,26 +84,39 @@ fn a_device_sign_in_logs_neither_its_device_code_nor_its_token() {
     let poll: Value = serde_json::from_str(&received(&vault, "/oauth2/token")[0].body).unwrap();
     for log in [client.close(), log_file(&vault.program)] {
         assert!(log.contains("Safeguard_Connect"), "{log}");
-        assert!(!log.contains(CANARY) && !log.contains(poll["device_code"].as_str().unwrap()), "{log}");
+        assert!(
+            !log.contains(CANARY) && !log.contains(poll["device_code"].as_str().unwrap()),
+            "{log}"
+        );
     }
 }
 
 #[test]
 fn an_unparsable_line_is_not_logged_and_the_next_one_is_served() {
     let vault = Vault::start();
-    let client =
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let client = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
     let start = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client});
     let ping = json!({"jsonrpc": "2.0", "id": "after", "method": "ping"});
     for bad in [
-        format!(r#"{{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {{"password": "{CANARY}""#),
+        format!(
+            r#"{{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {{"password": "{CANARY}""#
+        ),
         format!(r#"{{"password": "{CANARY}"}}"#),
         format!(r#""{CANARY}""#),
         CANARY.to_owned(),
     ] {
-        for input in [format!("{start}\n{bad}\n{ping}\n"), format!("{bad}\n{start}\r\n\n{ping}\r\n")] {
+        for input in [
+            format!("{start}\n{bad}\n{ping}\n"),
+            format!("{bad}\n{start}\r\n\n{ping}\r\n"),
+        ] {
             let ended = vault.program.env(&TRACE).run(&input);
-            assert!(json_lines(&ended.stdout).iter().any(|reply| reply["id"] == "after"), "{input}{}", ended.stderr);
+            assert!(
+                json_lines(&ended.stdout)
+                    .iter()
+                    .any(|reply| reply["id"] == "after"),
+                "{input}{}",
+                ended.stderr
+            );
             let written = ended.stderr + &log_file(&vault.program);
             assert!(!written.contains(CANARY), "{written}");
         }
@@ -86,7 +129,12 @@ fn a_first_message_out_of_turn_is_not_quoted() {
     let call = json!({"name": "Safeguard_Execute", "arguments": {"body": CANARY}});
     let line = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call});
     let ended = vault.program.env(&TRACE).run(&format!("{line}\n"));
-    assert!(ended.stderr.contains("initialize") || ended.stdout.contains("error"), "{}{}", ended.stdout, ended.stderr);
+    assert!(
+        ended.stderr.contains("initialize") || ended.stdout.contains("error"),
+        "{}{}",
+        ended.stdout,
+        ended.stderr
+    );
     assert!(!(ended.stderr + &log_file(&vault.program)).contains(CANARY));
 }
 
@@ -97,10 +145,27 @@ fn json_logs_give_one_object_for_each_call_on_stderr_and_in_the_file() {
     connect(&mut client).ok();
     client.get("/v4/Users/999", "").fails_with("404");
     for log in [client.close(), log_file(&vault.program)] {
-        let calls: Vec<_> = json_lines(&log).into_iter().filter(|line| line["msg"] == "call").collect();
-        let seen: Vec<_> = calls.iter().map(|call| json!([call["level"], call["tool"], call["outcome"]])).collect();
-        assert_eq!(seen, [json!(["info", "Safeguard_Connect", "ok"]), json!(["info", "Safeguard_Execute", "error"])]);
-        assert!(calls.iter().all(|call| call["ms"].is_u64() && call["time"].is_string()), "{log}");
+        let calls: Vec<_> = json_lines(&log)
+            .into_iter()
+            .filter(|line| line["msg"] == "call")
+            .collect();
+        let seen: Vec<_> = calls
+            .iter()
+            .map(|call| json!([call["level"], call["tool"], call["outcome"]]))
+            .collect();
+        assert_eq!(
+            seen,
+            [
+                json!(["info", "Safeguard_Connect", "ok"]),
+                json!(["info", "Safeguard_Execute", "error"])
+            ]
+        );
+        assert!(
+            calls
+                .iter()
+                .all(|call| call["ms"].is_u64() && call["time"].is_string()),
+            "{log}"
+        );
     }
 }
 
@@ -126,8 +191,14 @@ fn a_full_log_file_rolls() {
 
 #[test]
 fn a_log_file_that_cannot_be_written_stops_the_start() {
-    let ended = Program::default().args(&["safeguard", "--log-file", "."]).run("");
-    assert!(ended.code == Some(2) && ended.stderr.contains("cannot write the log file"), "{}", ended.stderr);
+    let ended = Program::default()
+        .args(&["safeguard", "--log-file", "."])
+        .run("");
+    assert!(
+        ended.code == Some(2) && ended.stderr.contains("cannot write the log file"),
+        "{}",
+        ended.stderr
+    );
 }
 
 #[test]
@@ -137,17 +208,31 @@ fn only_a_well_formed_trace_context_is_passed_on_and_logged() {
     for era in ERAS {
         let mut client = vault.stdio(era, &[]);
         for (given, state, expected) in [
-            (parent.as_str(), "vendor=1", [Some(parent.as_str()), Some("vendor=1")]),
+            (
+                parent.as_str(),
+                "vendor=1",
+                [Some(parent.as_str()), Some("vendor=1")],
+            ),
             (&parent, "vendor=1\r\nx-more: 1", [Some(&parent), None]),
             ("00-short-01", "vendor=1", [None, None]),
         ] {
             let meta = json!({"traceparent": given, "tracestate": state});
             vault.clear();
-            client.request("tools/call", json!({"name": "Safeguard_Connect", "arguments": {}, "_meta": meta}));
+            client.request(
+                "tools/call",
+                json!({"name": "Safeguard_Connect", "arguments": {}, "_meta": meta}),
+            );
             let headers = &vault.requests()[0].headers;
-            let sent = ["traceparent", "tracestate"].map(|name| headers.get(name).map(|text| text.to_str().unwrap()));
+            let sent = ["traceparent", "tracestate"]
+                .map(|name| headers.get(name).map(|text| text.to_str().unwrap()));
             assert_eq!(sent, expected, "{era:?}");
         }
-        assert_eq!(client.close().matches(&format!("trace_id=\"{TRACE_ID}\"")).count(), 2);
+        assert_eq!(
+            client
+                .close()
+                .matches(&format!("trace_id=\"{TRACE_ID}\""))
+                .count(),
+            2
+        );
     }
 }

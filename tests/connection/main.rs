@@ -27,11 +27,38 @@ fn received(vault: &Vault, part: &str) -> Vec<Received> {
 
 /// The token on the latest request that had one.
 fn last_token(vault: &Vault) -> String {
-    let header = vault.received().iter().rev().find_map(|request| request.headers.get("authorization").cloned());
-    header.unwrap().to_str().unwrap().strip_prefix("Bearer ").unwrap().to_owned()
+    let header = vault
+        .received()
+        .iter()
+        .rev()
+        .find_map(|request| request.headers.get("authorization").cloned());
+    header
+        .unwrap()
+        .to_str()
+        .unwrap()
+        .strip_prefix("Bearer ")
+        .unwrap()
+        .to_owned()
 }
 
-fn answer(path: &str, times: usize, status: u16, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) -> Fault {
-    let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    Fault::on(path, times, FaultKind::Reply { status, headers, body: body.into() })
+fn answer(
+    path: &str,
+    times: usize,
+    status: u16,
+    headers: &[(&str, &str)],
+    body: impl Into<Vec<u8>>,
+) -> Fault {
+    let headers = headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    Fault::on(
+        path,
+        times,
+        FaultKind::Reply {
+            status,
+            headers,
+            body: body.into(),
+        },
+    )
 }

@@ -14,8 +14,17 @@ fn the_first_call_signs_in_and_later_calls_cost_one_request_each() {
     let mut client = vault.client();
     client.get("/v4/Users/2", "").ok();
     assert_eq!(received(&vault, "code_challenge_method=S256").len(), 3);
-    assert!(received(&vault, "/oauth2/token")[0].body.contains("code_verifier"));
-    assert!(vault.received().iter().all(|request| !request.query.contains(PASSWORD)));
+    assert!(
+        received(&vault, "/oauth2/token")[0]
+            .body
+            .contains("code_verifier")
+    );
+    assert!(
+        vault
+            .received()
+            .iter()
+            .all(|request| !request.query.contains(PASSWORD))
+    );
 
     vault.clear();
     for _ in 0..3 {
@@ -27,8 +36,13 @@ fn the_first_call_signs_in_and_later_calls_cost_one_request_each() {
 #[test]
 fn connect_names_appliance_person_and_expiry() {
     let vault = Vault::start();
-    let reply =
-        connect(&mut vault.stdio(Era::Legacy, &[("SAFEGUARD_USER", " auditor "), ("SAFEGUARD_PROVIDER", "LOCAL")]));
+    let reply = connect(&mut vault.stdio(
+        Era::Legacy,
+        &[
+            ("SAFEGUARD_USER", " auditor "),
+            ("SAFEGUARD_PROVIDER", "LOCAL"),
+        ],
+    ));
     let start = format!(
         "Connected and authenticated to Safeguard appliance at {}.\nPrincipal: Auditor (Local).\nThe token expires in 14",
         vault.host()
@@ -41,7 +55,10 @@ fn calls_that_arrive_together_share_one_sign_in() {
     let vault = Vault::start();
     let mut client = vault.client();
     for _ in 0..8 {
-        client.begin("tools/call", json!({"name": "Safeguard_Connect", "arguments": {}}));
+        client.begin(
+            "tools/call",
+            json!({"name": "Safeguard_Connect", "arguments": {}}),
+        );
     }
     eventually("all eight are sent", || vault.requests().len() == 8);
     assert_eq!((password_checks(&vault), vault.live_tokens()), (1, 1));
@@ -71,7 +88,10 @@ fn a_failed_early_renewal_leaves_the_call_on_the_token_that_is_still_valid() {
     vault.clear();
     vault.inject(answer("/RSTS/", usize::MAX, 503, &[], "busy"));
     assert_eq!(client.get("/v4/Me", "").json()["data"]["Name"], "admin");
-    assert!(!received(&vault, "/RSTS/").is_empty(), "no renewal was tried");
+    assert!(
+        !received(&vault, "/RSTS/").is_empty(),
+        "no renewal was tried"
+    );
     assert!(last_token(&vault) == first && vault.is_valid(&first));
 }
 
@@ -88,7 +108,14 @@ fn a_write_that_meets_a_revoked_token_signs_in_again_and_takes_effect_once() {
             json!({"body": {"Name": "nightshift", "PrimaryAuthenticationProvider": {"Id": -1}}}),
         )
         .ok();
-    assert_eq!(vault.rows("Users").iter().filter(|user| user["Name"] == "nightshift").count(), 1);
+    assert_eq!(
+        vault
+            .rows("Users")
+            .iter()
+            .filter(|user| user["Name"] == "nightshift")
+            .count(),
+        1
+    );
     assert_eq!(password_checks(&vault), 2);
 }
 
@@ -103,7 +130,11 @@ fn a_lasting_401_costs_one_more_sign_in_and_no_loop() {
 #[test]
 fn a_rejected_sign_in_is_tried_once_in_three_calls() {
     for (variable, second_factor, cause) in [
-        (("SAFEGUARD_PASSWORD", "not-the-password"), false, "rejected SAFEGUARD_USER or SAFEGUARD_PASSWORD"),
+        (
+            ("SAFEGUARD_PASSWORD", "not-the-password"),
+            false,
+            "rejected SAFEGUARD_USER or SAFEGUARD_PASSWORD",
+        ),
         (("SAFEGUARD_USER", "dba"), false, "locked"),
         (("SAFEGUARD_USER", "admin"), true, "second factor"),
     ] {
@@ -114,7 +145,11 @@ fn a_rejected_sign_in_is_tried_once_in_three_calls() {
             connect(&mut client).fails_with(cause);
             client.call("Safeguard_Disconnect", json!({})).ok();
         }
-        assert_eq!((password_checks(&vault), vault.live_tokens()), (1, 0), "{cause}");
+        assert_eq!(
+            (password_checks(&vault), vault.live_tokens()),
+            (1, 0),
+            "{cause}"
+        );
     }
 }
 
@@ -136,7 +171,14 @@ fn a_refusal_that_does_not_judge_the_password_is_not_final() {
         (vec![answered("/oauth2/token", 400)], "HTTP 400", 2),
         (vec![answered("/Token/LoginResponse", 401)], "HTTP 401", 2),
         // The password check is the second request to this path.
-        (vec![answered("LoginController", 200), answered("LoginController", 429)], "HTTP 429", 2),
+        (
+            vec![
+                answered("LoginController", 200),
+                answered("LoginController", 429),
+            ],
+            "HTTP 429",
+            2,
+        ),
         (vec![answered("LoginController", 400)], "HTTP 400", 1),
     ] {
         let vault = Vault::start();
@@ -151,6 +193,7 @@ fn a_refusal_that_does_not_judge_the_password_is_not_final() {
 #[test]
 fn an_unknown_provider_lists_the_real_ones_before_any_password_is_sent() {
     let vault = Vault::start();
-    connect(&mut vault.stdio(Era::Modern, &[("SAFEGUARD_PROVIDER", "nowhere")])).fails_with("has: Local");
+    connect(&mut vault.stdio(Era::Modern, &[("SAFEGUARD_PROVIDER", "nowhere")]))
+        .fails_with("has: Local");
     assert!(received(&vault, "LoginController").is_empty());
 }

@@ -33,7 +33,11 @@ fn disconnect_with_a_dead_token_does_not_sign_in_to_sign_out() {
     let vault = Vault::start();
     let mut client = signed_in(&vault, Era::Modern);
     vault.revoke(&last_token(&vault));
-    assert!(disconnect(&mut client).ok().contains("already expired or been revoked"));
+    assert!(
+        disconnect(&mut client)
+            .ok()
+            .contains("already expired or been revoked")
+    );
     assert_eq!(received(&vault, "/Token/LoginResponse").len(), 1);
 }
 
@@ -51,7 +55,8 @@ fn a_failed_disconnect_says_so_and_the_shutdown_tries_again() {
 fn the_end_of_stdin_and_sigterm_both_revoke_even_with_a_call_under_way() {
     let vault = Vault::start();
     vault.inject(Fault::on("/v4/Users", usize::MAX, FaultKind::Hang));
-    let hanging = json!({"name": "Safeguard_Execute", "arguments": {"method": "GET", "path": "/v4/Users"}});
+    let hanging =
+        json!({"name": "Safeguard_Execute", "arguments": {"method": "GET", "path": "/v4/Users"}});
     for era in ERAS {
         for by_signal in [false, true] {
             let mut client = signed_in(&vault, era);

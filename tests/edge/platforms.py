@@ -41,7 +41,7 @@ def built(variable, default):
 
 
 def released():
-    return Build(BINARY, built("COMPONENT", "dist/sallyport-edge.wasm"), built("WORKER", "dist/worker"))
+    return Build(BINARY, built("COMPONENT", "target/packed/sallyport-edge.wasm"), built("WORKER", "target/packed/worker"))
 
 
 def taken_over(folder):

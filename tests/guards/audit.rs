@@ -3,7 +3,8 @@
 use std::{fs, process::Command, thread};
 
 use sallyport_test_support::{
-    CANARY, Era, Fault, FaultKind, Finished, PASSWORD, Program, Transport, Value, Vault, eventually, json,
+    CANARY, Era, Fault, FaultKind, Finished, PASSWORD, Program, Transport, Value, Vault,
+    eventually, json,
 };
 use sha2::{Digest, Sha256};
 
@@ -12,7 +13,11 @@ use crate::{RETRIEVE, assert_refused, assert_sent, browser::Browser, password_hi
 const FILE: &str = "SALLYPORT_AUDIT_FILE";
 
 fn lines(path: &str) -> Vec<Value> {
-    fs::read_to_string(path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    fs::read_to_string(path)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 /// What the tools did, each as `method route decision status`.
@@ -20,9 +25,19 @@ fn events(path: &str) -> Vec<String> {
     let event = |line: &Value| {
         let text = |name: &str| line[name].as_str().unwrap();
         let (_, route) = text("route").split_once("/v4/").unwrap();
-        format!("{} {route} {} {}", text("method"), text("decision"), line["status"]).replace(" null", "")
+        format!(
+            "{} {route} {} {}",
+            text("method"),
+            text("decision"),
+            line["status"]
+        )
+        .replace(" null", "")
     };
-    lines(path).iter().filter(|line| line["tool"] != "host").map(event).collect()
+    lines(path)
+        .iter()
+        .filter(|line| line["tool"] != "host")
+        .map(event)
+        .collect()
 }
 
 fn verify(path: &str) -> Finished {
@@ -35,8 +50,14 @@ fn requests_refusals_and_reveals_get_lines_without_secrets() {
     let path = vault.program.path("audit");
     vault.on_every_transport(&[(FILE, &path)], |mut client, transport, _| {
         let before = events(&path).len();
-        client.get("/v4/Users", "filter=Name eq 'in-the-query'").ok();
-        send(&mut client, r#"PUT /v4/AssetAccounts/1/Password "in-the-body""#).ok();
+        client
+            .get("/v4/Users", "filter=Name eq 'in-the-query'")
+            .ok();
+        send(
+            &mut client,
+            r#"PUT /v4/AssetAccounts/1/Password "in-the-body""#,
+        )
+        .ok();
         send(&mut client, "GET /v4/Backups/1/Download");
         client.call(RETRIEVE, password_history()).ok();
         let expected = [
@@ -49,19 +70,40 @@ fn requests_refusals_and_reveals_get_lines_without_secrets() {
             "GET AssetAccounts/1/Passwords revealed 200",
         ];
         assert_eq!(events(&path)[before..], expected);
-        let last = lines(&path).into_iter().rfind(|line| line["tool"] == RETRIEVE).unwrap();
-        let keys: Vec<_> = last.as_object().unwrap().keys().map(String::as_str).collect();
-        assert_eq!(keys.join(" "), "version time caller tool instance method route decision status previous hash");
+        let last = lines(&path)
+            .into_iter()
+            .rfind(|line| line["tool"] == RETRIEVE)
+            .unwrap();
+        let keys: Vec<_> = last
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(String::as_str)
+            .collect();
+        assert_eq!(
+            keys.join(" "),
+            "version time caller tool instance method route decision status previous hash"
+        );
         assert_eq!(last["version"], 1);
         chrono::DateTime::parse_from_rfc3339(last["time"].as_str().unwrap()).unwrap();
-        let caller = if transport == Transport::Stdio { "local" } else { "user:" };
-        assert!(last["caller"].as_str().unwrap().starts_with(caller), "{last}");
+        let caller = if transport == Transport::Stdio {
+            "local"
+        } else {
+            "user:"
+        };
+        assert!(
+            last["caller"].as_str().unwrap().starts_with(caller),
+            "{last}"
+        );
     });
     let text = fs::read_to_string(&path).unwrap();
     for secret in [CANARY, PASSWORD, "in-the-query", "in-the-body"] {
         assert!(!text.contains(secret), "{secret}");
     }
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777,
+        0o600
+    );
 }
 
 #[test]
@@ -69,11 +111,25 @@ fn every_request_that_the_appliance_received_has_a_line() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
     let mut client = vault.stdio(Era::Legacy, &[(FILE, &path)]);
-    client.execute("PATCH", "/v4/Users/6", json!({"body": {"Description": "gone"}})).ok();
+    client
+        .execute(
+            "PATCH",
+            "/v4/Users/6",
+            json!({"body": {"Description": "gone"}}),
+        )
+        .ok();
     client.close();
-    let mut received: Vec<_> = vault.received().into_iter().map(|request| request.path).collect();
-    let sent = lines(&path).into_iter().filter(|line| line["decision"] == "sent");
-    let mut recorded: Vec<_> = sent.map(|line| line["route"].as_str().unwrap().to_owned()).collect();
+    let mut received: Vec<_> = vault
+        .received()
+        .into_iter()
+        .map(|request| request.path)
+        .collect();
+    let sent = lines(&path)
+        .into_iter()
+        .filter(|line| line["decision"] == "sent");
+    let mut recorded: Vec<_> = sent
+        .map(|line| line["route"].as_str().unwrap().to_owned())
+        .collect();
     received.sort();
     recorded.sort();
     assert_eq!(recorded, received);
@@ -83,8 +139,16 @@ fn every_request_that_the_appliance_received_has_a_line() {
 fn confirmations_and_links_get_lines() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
-    let mut answers = [json!({"action": "decline"}), yes(&Value::Null), json!({"action": "accept"})].into_iter();
-    let client = vault.stdio(Era::Modern, &[(FILE, &path), ("SALLYPORT_CREDENTIALS", "link")]);
+    let mut answers = [
+        json!({"action": "decline"}),
+        yes(&Value::Null),
+        json!({"action": "accept"}),
+    ]
+    .into_iter();
+    let client = vault.stdio(
+        Era::Modern,
+        &[(FILE, &path), ("SALLYPORT_CREDENTIALS", "link")],
+    );
     let mut client = client.with_person(move |_| answers.next().unwrap());
     for _ in 0..2 {
         send(&mut client, "POST /v4/ApplianceStatus/Reboot");
@@ -95,8 +159,13 @@ fn confirmations_and_links_get_lines() {
     assert!(browser.open(&back).body.contains(CANARY));
 
     let decisions = |route: &str| {
-        let about = lines(&path).into_iter().filter(|line| line["route"].as_str().unwrap().ends_with(route));
-        about.map(|line| line["decision"].as_str().unwrap().to_owned()).collect::<Vec<_>>().join(" ")
+        let about = lines(&path)
+            .into_iter()
+            .filter(|line| line["route"].as_str().unwrap().ends_with(route));
+        about
+            .map(|line| line["decision"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(
         decisions("Reboot"),
@@ -126,7 +195,13 @@ fn the_chain_holds_across_restarts_and_processes_that_share_the_file() {
     assert_eq!(events(&path), ["GET Me sent 200"; 120]);
     let finished = verify(&path);
     assert_eq!(finished.code, Some(0), "{}", finished.stderr);
-    assert!(finished.stdout.contains(&format!(" {} lines", lines(&path).len())), "{}", finished.stdout);
+    assert!(
+        finished
+            .stdout
+            .contains(&format!(" {} lines", lines(&path).len())),
+        "{}",
+        finished.stdout
+    );
 }
 
 #[test]
@@ -135,18 +210,30 @@ fn verify_names_the_first_changed_or_missing_line() {
     let path = vault.program.path("audit");
     let mut client = vault.stdio(Era::Modern, &[(FILE, &path)]);
     // A path is the agent's text, and must not be able to end its line or forge its hash.
-    client.get("/v4/a%0A\",\"hash\":\"0\"}", "").fails_with("rule `path`");
+    client
+        .get("/v4/a%0A\",\"hash\":\"0\"}", "")
+        .fails_with("rule `path`");
     client.get("/v4/Me", "").ok();
     client.close();
     assert_eq!(verify(&path).code, Some(0));
 
     fn rehash(line: &mut String) {
-        let fields = line.rsplit_once(",\"hash\"").unwrap().0.replace("\"time\":\"2", "\"time\":\"1");
-        *line = format!("{fields},\"hash\":\"{}\"}}", hex::encode(Sha256::digest(&fields)));
+        let fields = line
+            .rsplit_once(",\"hash\"")
+            .unwrap()
+            .0
+            .replace("\"time\":\"2", "\"time\":\"1");
+        *line = format!(
+            "{fields},\"hash\":\"{}\"}}",
+            hex::encode(Sha256::digest(&fields))
+        );
     }
     type Tampering = fn(&mut Vec<String>);
     let tamperings: [(Tampering, &str); 7] = [
-        (|lines| lines[2] = lines[2].replace("\"time\":\"2", "\"time\":\"1"), "line 3 was changed"),
+        (
+            |lines| lines[2] = lines[2].replace("\"time\":\"2", "\"time\":\"1"),
+            "line 3 was changed",
+        ),
         (|lines| lines[2].truncate(40), "line 3 was changed"),
         (|lines| _ = lines.remove(2), "line 3 is missing"),
         (|lines| _ = lines.remove(0), "line 1 is missing"),
@@ -155,10 +242,18 @@ fn verify_names_the_first_changed_or_missing_line() {
         (|lines| rehash(&mut lines[2]), "line 4 "),
     ];
     for (tamper, named) in tamperings {
-        let mut lines: Vec<_> = fs::read_to_string(&path).unwrap().lines().map(str::to_owned).collect();
+        let mut lines: Vec<_> = fs::read_to_string(&path)
+            .unwrap()
+            .lines()
+            .map(str::to_owned)
+            .collect();
         tamper(&mut lines);
         let finished = verify(&vault.program.write("tampered", lines.join("\n")));
-        assert!(finished.code == Some(1) && finished.stderr.contains(named), "{named}: {}", finished.stderr);
+        assert!(
+            finished.code == Some(1) && finished.stderr.contains(named),
+            "{named}: {}",
+            finished.stderr
+        );
     }
 }
 
@@ -167,20 +262,31 @@ fn a_write_or_reveal_that_cannot_be_recorded_is_not_sent() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
     vault.on_every_transport(&[(FILE, &path)], |mut client, _, _| {
-        client.call("Safeguard_Discover", json!({"search": "users"})).ok();
+        client
+            .call("Safeguard_Discover", json!({"search": "users"}))
+            .ok();
         client.get("/v4/Me", "").ok();
         // A folder in its place stops even root.
         fs::remove_file(&path).unwrap();
         fs::create_dir(&path).unwrap();
         assert_refused(&vault, &mut client, "DELETE /v4/Users/99", "audit");
-        client.call(RETRIEVE, password_history()).fails_with("rule `audit`");
+        client
+            .call(RETRIEVE, password_history())
+            .fails_with("rule `audit`");
         assert_eq!(vault.routes(), [""; 0]);
         assert_sent(&vault, &mut client, "GET /v4/Users");
         fs::remove_dir(&path).unwrap();
         assert_sent(&vault, &mut client, "DELETE /v4/Users/99");
     });
-    let finished = vault.program.env(&[(FILE, &vault.program.path("missing/audit"))]).run("");
-    assert!(finished.code == Some(2) && finished.stderr.contains("audit file"), "{}", finished.stderr);
+    let finished = vault
+        .program
+        .env(&[(FILE, &vault.program.path("missing/audit"))])
+        .run("");
+    assert!(
+        finished.code == Some(2) && finished.stderr.contains("audit file"),
+        "{}",
+        finished.stderr
+    );
 }
 
 #[test]
@@ -197,7 +303,9 @@ fn a_lock_that_another_process_holds_stalls_no_probe_and_loses_no_line() {
         for sent in 1..=calls {
             let mut client = server.client(Era::Modern, &vault.token("admin"));
             scope.spawn(move || _ = client.get("/v4/Me", "").ok());
-            eventually("the call is answered upstream", || vault.requests().len() == sent && vault.in_flight() == 0);
+            eventually("the call is answered upstream", || {
+                vault.requests().len() == sent && vault.in_flight() == 0
+            });
         }
         assert_eq!(server.fetch("GET", "/healthz", &[], "").status, 200);
         assert_eq!(events(&path), [""; 0]);
@@ -213,9 +321,19 @@ fn a_lock_that_another_process_holds_stalls_no_probe_and_loses_no_line() {
 fn a_fifo_as_the_file_stops_the_start() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
-    assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
+    assert!(
+        Command::new("mkfifo")
+            .arg(&path)
+            .status()
+            .unwrap()
+            .success()
+    );
     let finished = vault.as_user("admin").env(&[(FILE, &path)]).run("");
-    assert!(finished.code == Some(2) && finished.stderr.contains("must be a regular file"), "{}", finished.stderr);
+    assert!(
+        finished.code == Some(2) && finished.stderr.contains("must be a regular file"),
+        "{}",
+        finished.stderr
+    );
     assert_eq!(vault.connections(), 0);
 }
 
@@ -226,14 +344,71 @@ fn an_invented_bearer_cannot_blank_a_route_in_another_callers_line() {
     let server = vault.http(&[(FILE, &path), ("SALLYPORT_TIMEOUT_SECONDS", "1000")]);
     vault.inject(Fault::on("/v4/Me", 1, FaultKind::Hang));
     let mut stranger = server.client(Era::Modern, "/service/core/v4/AssetAccounts/1/Passwords");
-    let call = json!({"name": "Safeguard_Execute", "arguments": {"method": "GET", "path": "/v4/Me"}});
+    let call =
+        json!({"name": "Safeguard_Execute", "arguments": {"method": "GET", "path": "/v4/Me"}});
     let hanging = thread::spawn(move || stranger.post("tools/call", call, &[]));
-    eventually("the server holds the invented bearer", || vault.routes() == ["GET /v4/Me"]);
+    eventually("the server holds the invented bearer", || {
+        vault.routes() == ["GET /v4/Me"]
+    });
 
-    server.client(Era::Modern, &vault.token("admin")).call(RETRIEVE, password_history()).ok();
-    let routes = lines(&path).into_iter().filter(|line| line["tool"] == RETRIEVE).map(|line| line["route"].clone());
-    assert_eq!(routes.collect::<Vec<_>>(), ["/service/core/v4/AssetAccounts/1/Passwords"; 3]);
+    server
+        .client(Era::Modern, &vault.token("admin"))
+        .call(RETRIEVE, password_history())
+        .ok();
+    let routes = lines(&path)
+        .into_iter()
+        .filter(|line| line["tool"] == RETRIEVE)
+        .map(|line| line["route"].clone());
+    assert_eq!(
+        routes.collect::<Vec<_>>(),
+        ["/service/core/v4/AssetAccounts/1/Passwords"; 3]
+    );
     assert!(!hanging.is_finished());
     vault.drop_connections();
     hanging.join().unwrap();
+}
+
+#[test]
+fn verify_reports_a_torn_line_and_checks_the_rest() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let read_once = || {
+        let mut client = vault.stdio(Era::Modern, &[(FILE, &path)]);
+        client.get("/v4/Me", "").ok();
+        client.close();
+    };
+    read_once();
+    let whole = fs::read_to_string(&path).unwrap();
+    fs::write(&path, &whole[..whole.len() - 30]).unwrap();
+    read_once();
+    let mut lines: Vec<_> = fs::read_to_string(&path)
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect();
+    let last = lines.len() - 1;
+    lines[last] = lines[last].replace("\"time\":\"2", "\"time\":\"1");
+    let report = verify(&vault.program.write("tampered", lines.join("\n"))).stderr;
+    for line in [whole.lines().count(), last + 1] {
+        assert!(report.contains(&format!("line {line} ")), "{report}");
+    }
+}
+
+#[test]
+fn a_batchs_lines_hold_its_ids_and_name_a_caller_whose_first_call_it_is() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let server = vault.http(&[(FILE, &path), ("SALLYPORT_CONFIRM", "none")]);
+    let mut client = server.client(Era::Modern, &vault.token("ad\u{202e}min"));
+    send(&mut client, "POST /v4/AssetAccounts/BatchDelete [2,4]").ok();
+    let sending = lines(&path)
+        .into_iter()
+        .find(|line| line["decision"] == "sending")
+        .unwrap();
+    assert_eq!(sending["ids"], json!([2, 4]));
+    let caller = sending["caller"].as_str().unwrap();
+    assert!(
+        caller.starts_with("user:") && !caller.contains('\u{202e}'),
+        "{caller}"
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sallyport_host::pkce_challenge;
+use sallyport_safeguard_session::pkce_challenge;
 use sallyport_test_support::{HttpServer, PASSWORD, Response, Vault, fetch, free_port, json, tls};
 use url::{Url, form_urlencoded::Serializer};
 
@@ -21,19 +21,48 @@ impl Browser {
     /// Agrees to the form at `url`, signs in at the appliance, and returns where that sends the browser.
     pub fn sign_in(&mut self, vault: &Vault, url: &str, user: &str) -> String {
         let page = self.open(url).body;
-        let token = page.split(r#"name="csrf" value=""#).nth(1).expect(&page).split('"').next().unwrap();
-        let departure = self.request("POST", url, &form(&[("csrf", token), ("decision", "allow")]));
+        let token = page
+            .split(r#"name="csrf" value=""#)
+            .nth(1)
+            .expect(&page)
+            .split('"')
+            .next()
+            .unwrap();
+        let departure = self.request(
+            "POST",
+            url,
+            &form(&[("csrf", token), ("decision", "allow")]),
+        );
         let login = departure.header("location");
-        assert!(login.starts_with(&format!("https://{}/RSTS/Login?", vault.host())), "{}", departure.body);
+        assert!(
+            login.starts_with(&format!("https://{}/RSTS/Login?", vault.host())),
+            "{}",
+            departure.body
+        );
         assert!(login.contains("code_challenge_method=S256"), "{login}");
-        tls::submit_form(login, vault.ca_pem(), &form(&[("user", user), ("password", PASSWORD)]))
+        tls::submit_form(
+            login,
+            vault.ca_pem(),
+            &form(&[("user", user), ("password", PASSWORD)]),
+        )
     }
 
     fn request(&mut self, method: &str, url: &str, body: &str) -> Response {
-        let jar: Vec<_> = self.cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let jar: Vec<_> = self
+            .cookies
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
         let response = fetch(method, url, &[FORM, ("cookie", &jar.join("; "))], body);
         for line in response.headers.get_all("set-cookie") {
-            let (name, value) = line.to_str().unwrap().split(';').next().unwrap().split_once('=').unwrap();
+            let (name, value) = line
+                .to_str()
+                .unwrap()
+                .split(';')
+                .next()
+                .unwrap()
+                .split_once('=')
+                .unwrap();
             self.cookies.insert(name.into(), value.into());
         }
         response
@@ -46,11 +75,19 @@ fn form(pairs: &[(&str, &str)]) -> String {
 
 /// Two servers with one seal key. The first one's address is the public URL of both.
 pub fn replicas(vault: &Vault, variables: &[(&str, &str)]) -> [HttpServer; 2] {
-    let key = vault.program.write("seal.key", sallyport_host::Seal::generate_key());
+    let key = vault
+        .program
+        .write("seal.key", sallyport_gate::Seal::generate_key());
     let public_url = format!("http://127.0.0.1:{}", free_port());
-    let program =
-        vault.program.env(&[("SALLYPORT_SEAL_KEY_FILE", &key), ("MCP_PUBLIC_URL", &public_url)]).env(variables);
-    [&public_url, "http://127.0.0.1:0"].map(|url| HttpServer::start(&program.args(&["--http", "--urls", url])))
+    let program = vault
+        .program
+        .env(&[
+            ("SALLYPORT_SEAL_KEY_FILE", &key),
+            ("MCP_PUBLIC_URL", &public_url),
+        ])
+        .env(variables);
+    [&public_url, "http://127.0.0.1:0"]
+        .map(|url| HttpServer::start(&program.args(&["--http", "--urls", url])))
 }
 
 /// An access token for `user`, got through the server's OAuth bridge as a client would.
@@ -58,14 +95,43 @@ pub fn access_token(vault: &Vault, server: &HttpServer, user: &str) -> String {
     // The code is read from the redirect to this address, which is never followed.
     let (redirect, verifier) = ("http://localhost/callback", "v".repeat(43));
     let metadata = json!({"client_name": "test", "redirect_uris": [redirect]}).to_string();
-    let registered = server.fetch("POST", "/register", &[("content-type", "application/json")], &metadata).json();
-    let client = form(&[("client_id", registered["client_id"].as_str().unwrap()), ("redirect_uri", redirect)]);
-    let pkce = format!("code_challenge_method=S256&code_challenge={}", pkce_challenge(&verifier));
+    let registered = server
+        .fetch(
+            "POST",
+            "/register",
+            &[("content-type", "application/json")],
+            &metadata,
+        )
+        .json();
+    let client = form(&[
+        ("client_id", registered["client_id"].as_str().unwrap()),
+        ("redirect_uri", redirect),
+    ]);
+    let pkce = format!(
+        "code_challenge_method=S256&code_challenge={}",
+        pkce_challenge(&verifier)
+    );
     let mut browser = Browser::default();
-    let back = browser.sign_in(vault, &format!("{}/authorize?response_type=code&{client}&{pkce}", server.url), user);
+    let back = browser.sign_in(
+        vault,
+        &format!(
+            "{}/authorize?response_type=code&{client}&{pkce}",
+            server.url
+        ),
+        user,
+    );
     let arrival = Url::parse(browser.open(&back).header("location")).unwrap();
-    let (_, code) = arrival.query_pairs().find(|(name, _)| name == "code").unwrap();
-    let grant = form(&[("grant_type", "authorization_code"), ("code", &code), ("code_verifier", &verifier)]);
-    let issued = server.fetch("POST", "/token", &[FORM], &format!("{client}&{grant}")).json();
+    let (_, code) = arrival
+        .query_pairs()
+        .find(|(name, _)| name == "code")
+        .unwrap();
+    let grant = form(&[
+        ("grant_type", "authorization_code"),
+        ("code", &code),
+        ("code_verifier", &verifier),
+    ]);
+    let issued = server
+        .fetch("POST", "/token", &[FORM], &format!("{client}&{grant}"))
+        .json();
     issued["access_token"].as_str().unwrap().to_owned()
 }

@@ -1,6 +1,7 @@
 //! `SALLYPORT_CONFIRM`: only a person's yes to this very request, given once, sends it.
 
-use sallyport_host::{Seal, unix_now};
+use sallyport_gate::Seal;
+use sallyport_observe::unix_now;
 use sallyport_policy::MASK;
 use sallyport_test_support::{Client, Era, Transport, Value, Vault, json};
 
@@ -18,7 +19,10 @@ fn reboot() -> Value {
 
 /// Starts a call in the modern era, and returns the state that comes with its question.
 fn asked(client: &mut Client, arguments: &Value) -> Value {
-    let mut response = client.request("tools/call", json!({"name": "Safeguard_Execute", "arguments": arguments}));
+    let mut response = client.request(
+        "tools/call",
+        json!({"name": "Safeguard_Execute", "arguments": arguments}),
+    );
     assert!(response["result"]["requestState"].is_string(), "{response}");
     response["result"]["requestState"].take()
 }
@@ -27,7 +31,8 @@ fn asked(client: &mut Client, arguments: &Value) -> Value {
 fn answered(vault: &Vault, client: &mut Client, arguments: &Value, state: &Value) -> Vec<String> {
     vault.clear();
     let answers = json!({"answer": yes(&Value::Null)});
-    let mut call = json!({"name": "Safeguard_Execute", "arguments": arguments, "inputResponses": answers});
+    let mut call =
+        json!({"name": "Safeguard_Execute", "arguments": arguments, "inputResponses": answers});
     if state.is_string() {
         call["requestState"] = state.clone();
     }
@@ -80,13 +85,18 @@ fn anything_but_a_yes_sends_nothing() {
 fn a_client_that_cannot_ask_is_told_the_setting_and_no_argument_stands_in() {
     let vault = Vault::start();
     vault.on_every_transport(&[], |mut client, _, _| {
-        assert_refused(&vault, &mut client, REBOOT, "confirmation").fails_with("lower SALLYPORT_CONFIRM");
+        assert_refused(&vault, &mut client, REBOOT, "confirmation")
+            .fails_with("lower SALLYPORT_CONFIRM");
         for more in [
             json!({"confirm": true, "confirmed": true, "force": true}),
             json!({"inputResponses": {"answer": yes(&Value::Null)}}),
             json!({"query": "confirm=true"}),
         ] {
-            assert!(client.execute("POST", "/v4/ApplianceStatus/Reboot", more).is_error);
+            assert!(
+                client
+                    .execute("POST", "/v4/ApplianceStatus/Reboot", more)
+                    .is_error
+            );
         }
         assert_eq!(vault.routes(), [""; 0]);
     });
@@ -111,13 +121,19 @@ fn each_level_covers_its_effects() {
         "POST /v4/ApplianceStatus/Shutdown",
         "POST /v4/Unheard/Purge",
     ];
-    for (level, unasked) in [("writes", 2), ("deletes", 4), ("dangerous", 7), ("none", lines.len())] {
+    for (level, unasked) in [
+        ("writes", 2),
+        ("deletes", 4),
+        ("dangerous", 7),
+        ("none", lines.len()),
+    ] {
         let mut client = vault.stdio(Era::Modern, &[("SALLYPORT_CONFIRM", level)]);
         for line in &lines[..unasked] {
             assert_sent(&vault, &mut client, line);
         }
         for line in &lines[unasked..] {
-            assert_refused(&vault, &mut client, line, "confirmation").fails_with(&format!("SALLYPORT_CONFIRM={level}"));
+            assert_refused(&vault, &mut client, line, "confirmation")
+                .fails_with(&format!("SALLYPORT_CONFIRM={level}"));
         }
     }
 }
@@ -126,22 +142,50 @@ fn each_level_covers_its_effects() {
 fn an_answer_counts_once_and_only_for_its_own_request() {
     let vault = Vault::start();
     let server = vault.http(&[]);
-    for client in [vault.client(), server.client(Era::Modern, &vault.token("admin"))] {
+    for client in [
+        vault.client(),
+        server.client(Era::Modern, &vault.token("admin")),
+    ] {
         let mut client = client.with_person(yes);
         let state = asked(&mut client, &reboot());
         let text = state.as_str().unwrap();
         let (start, end) = text.split_at(text.len() / 2);
-        let altered = format!("{start}{}{}", if end.starts_with('A') { 'B' } else { 'A' }, &end[1..]);
-        for forged in [Value::Null, json!(""), json!("confirmed"), json!(altered), json!(start)] {
-            assert_eq!(answered(&vault, &mut client, &reboot(), &forged), [""; 0], "{forged}");
+        let altered = format!(
+            "{start}{}{}",
+            if end.starts_with('A') { 'B' } else { 'A' },
+            &end[1..]
+        );
+        for forged in [
+            Value::Null,
+            json!(""),
+            json!("confirmed"),
+            json!(altered),
+            json!(start),
+        ] {
+            assert_eq!(
+                answered(&vault, &mut client, &reboot(), &forged),
+                [""; 0],
+                "{forged}"
+            );
         }
-        for (argument, value) in [("path", "/v4/ApplianceStatus/FactoryReset"), ("body", "\"for fun\"")] {
+        for (argument, value) in [
+            ("path", "/v4/ApplianceStatus/FactoryReset"),
+            ("body", "\"for fun\""),
+        ] {
             let mut other = reboot();
             other[argument] = value.into();
-            assert_eq!(answered(&vault, &mut client, &other, &state), [""; 0], "{other}");
+            assert_eq!(
+                answered(&vault, &mut client, &other, &state),
+                [""; 0],
+                "{other}"
+            );
         }
         assert_eq!(answered(&vault, &mut client, &reboot(), &state), [REBOOT]);
-        assert_eq!(answered(&vault, &mut client, &reboot(), &state), [""; 0], "a replay");
+        assert_eq!(
+            answered(&vault, &mut client, &reboot(), &state),
+            [""; 0],
+            "a replay"
+        );
     }
 }
 
@@ -151,8 +195,14 @@ fn an_answer_counts_only_for_its_own_caller_and_without_a_seal_key_on_its_own_se
     let (first, second, token) = (vault.http(&[]), vault.http(&[]), vault.token("admin"));
     let mut asker = first.client(Era::Modern, &token).with_person(yes);
     let state = asked(&mut asker, &reboot());
-    for other in [first.client(Era::Modern, &vault.token("auditor")), second.client(Era::Modern, &token)] {
-        assert_eq!(answered(&vault, &mut other.with_person(yes), &reboot(), &state), [""; 0]);
+    for other in [
+        first.client(Era::Modern, &vault.token("auditor")),
+        second.client(Era::Modern, &token),
+    ] {
+        assert_eq!(
+            answered(&vault, &mut other.with_person(yes), &reboot(), &state),
+            [""; 0]
+        );
     }
     assert_eq!(answered(&vault, &mut asker, &reboot(), &state), [REBOOT]);
 }
@@ -162,10 +212,18 @@ fn with_the_seal_key_another_replica_takes_the_answer() {
     let vault = Vault::start();
     let [first, second] = replicas(&vault, &[]);
     let [token, other] = ["admin", "auditor"].map(|user| access_token(&vault, &first, user));
-    let state = asked(&mut first.client(Era::Modern, &token).with_person(yes), &reboot());
+    let state = asked(
+        &mut first.client(Era::Modern, &token).with_person(yes),
+        &reboot(),
+    );
     for (token, expected) in [(&other, vec![]), (&token, vec![REBOOT]), (&token, vec![])] {
         assert_eq!(
-            answered(&vault, &mut second.client(Era::Modern, token).with_person(yes), &reboot(), &state),
+            answered(
+                &vault,
+                &mut second.client(Era::Modern, token).with_person(yes),
+                &reboot(),
+                &state
+            ),
             expected
         );
     }
@@ -175,14 +233,27 @@ fn with_the_seal_key_another_replica_takes_the_answer() {
 fn an_answer_expires() {
     let vault = Vault::start();
     let [server, _] = replicas(&vault, &[]);
-    let mut client = server.client(Era::Modern, &access_token(&vault, &server, "admin")).with_person(yes);
+    let mut client = server
+        .client(Era::Modern, &access_token(&vault, &server, "admin"))
+        .with_person(yes);
     // With the key, the test can age a question instead of waiting.
-    let seal = Seal::parse(&std::fs::read_to_string(vault.program.path("seal.key")).unwrap()).unwrap();
-    let mut state: Value = seal.open("question", asked(&mut client, &reboot()).as_str().unwrap()).unwrap();
+    let seal =
+        Seal::parse(&std::fs::read_to_string(vault.program.path("seal.key")).unwrap()).unwrap();
+    let mut state: Value = seal
+        .open("question", asked(&mut client, &reboot()).as_str().unwrap())
+        .unwrap();
     let expires = state["expires"].as_u64().unwrap();
     assert!(expires <= unix_now() + 120);
     for (expires, expected) in [(expires - 121, vec![]), (expires, vec![REBOOT])] {
         state["expires"] = expires.into();
-        assert_eq!(answered(&vault, &mut client, &reboot(), &seal.seal("question", &state).into()), expected);
+        assert_eq!(
+            answered(
+                &vault,
+                &mut client,
+                &reboot(),
+                &seal.seal("question", &state).into()
+            ),
+            expected
+        );
     }
 }

@@ -5,29 +5,43 @@ mod access;
 mod audit;
 mod browser;
 mod confirmation;
+mod confirmed_by_default;
 mod credentials;
+mod lost_edits;
 mod masking;
 mod paths;
 mod policy_file;
 mod real_specs;
+mod safe_writes;
 
 use sallyport_test_support::{Client, Fault, FaultKind, Reply, Value, Vault, json};
 
+const INLINE: (&str, &str) = ("SALLYPORT_CREDENTIALS", "inline");
 const RETRIEVE: &str = "Safeguard_RetrieveCredential";
 
 /// Executes a line such as `DELETE /v4/Users/6`, with anything after the path as its JSON body.
 #[track_caller]
 fn send(client: &mut Client, line: &str) -> Reply {
     let mut parts = line.splitn(3, ' ');
-    client.execute(parts.next().unwrap(), parts.next().unwrap(), json!({"body": parts.next()}))
+    client.execute(
+        parts.next().unwrap(),
+        parts.next().unwrap(),
+        json!({"body": parts.next()}),
+    )
 }
 
-/// Asserts that `line` is refused by `rule`, and that nothing reaches the appliance.
+/// Asserts that `line` is refused by `rule`, and does not reach the appliance.
 #[track_caller]
 fn assert_refused(vault: &Vault, client: &mut Client, line: &str, rule: &str) -> Reply {
     vault.clear();
     let reply = send(client, line);
-    assert_eq!(vault.routes(), [""; 0], "{line}");
+    // To work out what a write would change, the gate reads first.
+    let sent = if line.starts_with("GET") {
+        vault.routes()
+    } else {
+        vault.writes()
+    };
+    assert_eq!(sent, [""; 0], "{line}");
     reply.fails_with(&format!("rule `{rule}`"));
     reply
 }
@@ -38,13 +52,26 @@ fn assert_sent(vault: &Vault, client: &mut Client, line: &str) {
     vault.clear();
     let reply = send(client, line);
     let route = line.split([' ', '?']).take(2).collect::<Vec<_>>().join(" ");
-    assert_eq!(vault.routes().iter().filter(|sent| **sent == route).count(), 1, "{line}: {}", reply.text);
+    assert_eq!(
+        vault.routes().iter().filter(|sent| **sent == route).count(),
+        1,
+        "{line}: {}",
+        reply.text
+    );
 }
 
 /// Has the appliance answer the next request for `path` with this text.
 fn answer_once(vault: &Vault, path: &str, status: u16, content_type: &str, body: impl ToString) {
     let headers = vec![("content-type".into(), content_type.into())];
-    vault.inject(Fault::on(path, 1, FaultKind::Reply { status, headers, body: body.to_string().into_bytes() }));
+    vault.inject(Fault::on(
+        path,
+        1,
+        FaultKind::Reply {
+            status,
+            headers,
+            body: body.to_string().into_bytes(),
+        },
+    ));
 }
 
 /// The arguments for a credential that needs no access request: `GET /v4/AssetAccounts/1/Passwords`.
@@ -66,10 +93,22 @@ fn open_request(client: &mut Client) -> Value {
 /// The listed tools, without their common prefix.
 fn tools(client: &mut Client) -> Vec<String> {
     let listed = client.request("tools/list", json!({}));
-    let names = listed["result"]["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
+    let names = listed["result"]["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| tool["name"].as_str().unwrap());
     names.map(|name| name.replace("Safeguard_", "")).collect()
 }
 
 fn yes(_: &Value) -> Value {
     json!({"action": "accept", "content": {"confirm": true}})
+}
+
+#[track_caller]
+fn link_in(text: &str) -> String {
+    text.split_whitespace()
+        .find(|word| word.contains("/reveal?"))
+        .expect(text)
+        .to_owned()
 }

@@ -16,7 +16,8 @@ use std::{
 };
 
 use sallyport_test_support::{
-    Era, Fault, FaultKind, HttpServer, PATIENCE, Response, Value, Variables, Vault, eventually, json,
+    Era, Fault, FaultKind, HttpServer, PATIENCE, Response, Value, Variables, Vault, eventually,
+    json,
 };
 
 const ERAS: [Era; 2] = [Era::Legacy, Era::Modern];
@@ -36,13 +37,18 @@ fn reading(path: &str) -> Value {
 }
 
 fn ask_who(server: &HttpServer, bearer: &str, headers: &[(&str, &str)]) -> Response {
-    server.client(Era::Modern, bearer).post("tools/call", reading("/v4/Me"), headers)
+    server
+        .client(Era::Modern, bearer)
+        .post("tools/call", reading("/v4/Me"), headers)
 }
 
 /// The user that the appliance takes this bearer for.
 #[track_caller]
 fn who(server: &HttpServer, bearer: &str) -> String {
-    server.client(Era::Modern, bearer).get("/v4/Me", "").json()["data"]["Name"].as_str().unwrap().to_owned()
+    server.client(Era::Modern, bearer).get("/v4/Me", "").json()["data"]["Name"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// Sends these bytes and leaves the connection open.
@@ -73,7 +79,13 @@ fn hanging_call(vault: &Vault, server: &HttpServer, era: Era, bearer: &str) -> T
     padded_hanging_call(vault, server, era, bearer, 0)
 }
 
-fn padded_hanging_call(vault: &Vault, server: &HttpServer, era: Era, bearer: &str, padding: usize) -> TcpStream {
+fn padded_hanging_call(
+    vault: &Vault,
+    server: &HttpServer,
+    era: Era,
+    bearer: &str,
+    padding: usize,
+) -> TcpStream {
     vault.inject(Fault::on("/v4/Assets", 1, FaultKind::Hang));
     let (mut parameters, mut headers) = (reading("/v4/Assets"), "");
     if era == Era::Modern {
@@ -81,11 +93,17 @@ fn padded_hanging_call(vault: &Vault, server: &HttpServer, era: Era, bearer: &st
         parameters["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
         headers = "mcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\nmcp-name: Safeguard_Execute\r\n";
     }
-    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": parameters}).to_string();
+    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": parameters})
+        .to_string();
     let body = body + &" ".repeat(padding);
     let before = vault.in_flight();
-    let stream = open(server, &(head(bearer, &format!("{headers}content-length: {}", body.len())) + &body));
-    eventually("the call reaches the appliance", || vault.in_flight() > before);
+    let stream = open(
+        server,
+        &(head(bearer, &format!("{headers}content-length: {}", body.len())) + &body),
+    );
+    eventually("the call reaches the appliance", || {
+        vault.in_flight() > before
+    });
     stream
 }
 
@@ -97,5 +115,9 @@ fn stop(mut server: HttpServer) -> String {
 }
 
 fn answer(status: u16, body: &str) -> FaultKind {
-    FaultKind::Reply { status, headers: vec![(JSON.0.into(), JSON.1.into())], body: body.into() }
+    FaultKind::Reply {
+        status,
+        headers: vec![(JSON.0.into(), JSON.1.into())],
+        body: body.into(),
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use sallyport_test_support::{HttpServer, PASSWORD, Program, Response, Variables, Vault, json, tls};
+use sallyport_test_support::{
+    HttpServer, PASSWORD, Program, Response, Variables, Vault, json, tls,
+};
 use url::{Url, form_urlencoded};
 
 use crate::JSON;
@@ -29,21 +31,32 @@ pub struct Departure {
 }
 
 impl Fleet {
+    /// One server, which makes its own key.
     pub fn plain(variables: Variables) -> Self {
-        Self::start(Vault::start(), variables)
+        Self::start(Vault::start(), variables, 1)
     }
 
     /// With the key file `seal.key`.
     pub fn sealed() -> Self {
         let vault = Vault::start();
         vault.program.write("seal.key", new_key());
-        Self::start(vault, &[("SALLYPORT_SEAL_KEY_FILE", "seal.key")])
+        Self::start(vault, &[("SALLYPORT_SEAL_KEY_FILE", "seal.key")], 3)
     }
 
-    fn start(vault: Vault, variables: Variables) -> Self {
-        let variables = [&[("MCP_PUBLIC_URL", PUBLIC), ("SALLYPORT_LOG_LEVEL", "trace")], variables].concat();
-        let replicas = (0..3).map(|_| crate::ready(&vault, &variables)).collect();
-        Self { vault, replicas, turn: Cell::new(0) }
+    fn start(vault: Vault, variables: Variables, count: usize) -> Self {
+        let variables = [
+            &[("MCP_PUBLIC_URL", PUBLIC), ("SALLYPORT_LOG_LEVEL", "trace")],
+            variables,
+        ]
+        .concat();
+        let replicas = (0..count)
+            .map(|_| crate::ready(&vault, &variables))
+            .collect();
+        Self {
+            vault,
+            replicas,
+            turn: Cell::new(0),
+        }
     }
 
     pub fn next(&self) -> &HttpServer {
@@ -52,25 +65,37 @@ impl Fleet {
 
     pub fn register(&self, name: &str, redirect: &str) -> Response {
         let metadata = json!({"client_name": name, "redirect_uris": [redirect]});
-        self.next().fetch("POST", "/register", &[JSON], &metadata.to_string())
+        self.next()
+            .fetch("POST", "/register", &[JSON], &metadata.to_string())
     }
 
     /// Registers a loopback redirect with no port, as native clients do.
     pub fn client_id(&self, name: &str) -> String {
-        self.register(name, "http://localhost/callback").json()["client_id"].as_str().unwrap().to_owned()
+        self.register(name, "http://localhost/callback").json()["client_id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// Opens the consent page, and presses one of its buttons.
     pub fn decide(&self, path: &str, decision: &str) -> Response {
         let page = self.next().fetch("GET", path, &[], "");
         let form = encode(&[("csrf", csrf(&page)), ("decision", decision)], &[]);
-        self.next().fetch("POST", path, &[FORM, ("cookie", cookie(&page)), ("origin", PUBLIC)], &form)
+        self.next().fetch(
+            "POST",
+            path,
+            &[FORM, ("cookie", cookie(&page)), ("origin", PUBLIC)],
+            &form,
+        )
     }
 
     pub fn allow(&self, path: &str) -> Departure {
         let allowed = self.decide(path, "allow");
         assert_eq!(allowed.status, 303, "{}", allowed.body);
-        Departure { login: allowed.header("location").to_owned(), cookie: cookie(&allowed).to_owned() }
+        Departure {
+            login: allowed.header("location").to_owned(),
+            cookie: cookie(&allowed).to_owned(),
+        }
     }
 
     /// Signs in at the appliance, and returns where that sends the browser.
@@ -80,7 +105,12 @@ impl Fleet {
     }
 
     pub fn come_back(&self, url: &str, cookie: &str) -> Response {
-        self.next().fetch("GET", url.strip_prefix(PUBLIC).unwrap(), &[("cookie", cookie)], "")
+        self.next().fetch(
+            "GET",
+            url.strip_prefix(PUBLIC).unwrap(),
+            &[("cookie", cookie)],
+            "",
+        )
     }
 
     /// Every step up to the client's code.
@@ -91,13 +121,17 @@ impl Fleet {
     }
 
     pub fn redeem(&self, client_id: &str, code: &str, changes: Variables) -> Response {
-        self.next().fetch("POST", "/token", &[FORM], &grant(client_id, code, changes))
+        self.next()
+            .fetch("POST", "/token", &[FORM], &grant(client_id, code, changes))
     }
 
     /// A whole sign-in as `operator`.
     pub fn access_token(&self) -> String {
         let client_id = self.client_id("Editor");
-        self.redeem(&client_id, &self.code(&client_id), &[]).json()["access_token"].as_str().unwrap().to_owned()
+        self.redeem(&client_id, &self.code(&client_id), &[]).json()["access_token"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 }
 
@@ -134,16 +168,23 @@ pub fn grant(client_id: &str, code: &str, changes: Variables) -> String {
 
 /// A change replaces the pair of its name, and an empty one removes it.
 pub fn encode(pairs: Variables, changes: Variables) -> String {
-    let kept = pairs.iter().filter(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
+    let kept = pairs
+        .iter()
+        .filter(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
     let pairs = kept.chain(changes).filter(|(_, value)| !value.is_empty());
-    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+    form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs)
+        .finish()
 }
 
 /// Empty if the URL lacks it.
 #[track_caller]
 pub fn parameter(url: &str, name: &str) -> String {
     let url = Url::parse(url).unwrap();
-    url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned()).unwrap_or_default()
+    url.query_pairs()
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value.into_owned())
+        .unwrap_or_default()
 }
 
 /// The `name=value` that a response sets.
@@ -153,11 +194,22 @@ pub fn cookie(response: &Response) -> &str {
 
 #[track_caller]
 pub fn csrf(page: &Response) -> &str {
-    page.body.split_once(r#"name="csrf" value=""#).expect("a consent form").1.split('"').next().unwrap()
+    page.body
+        .split_once(r#"name="csrf" value=""#)
+        .expect("a consent form")
+        .1
+        .split('"')
+        .next()
+        .unwrap()
 }
 
 #[track_caller]
 pub fn assert_error(response: &Response, status: u16, error: &str) {
-    assert_eq!((response.status, response.json()["error"].as_str()), (status, Some(error)), "{}", response.body);
+    assert_eq!(
+        (response.status, response.json()["error"].as_str()),
+        (status, Some(error)),
+        "{}",
+        response.body
+    );
     assert!(response.json()["error_description"].is_string());
 }

@@ -6,7 +6,9 @@ use crate::{answer_next, events, notices};
 
 #[test]
 fn the_one_default_tool_changes_only_on_purpose() {
-    let tools = &Waf::start("").stdio(Era::Legacy).request("tools/list", json!({}))["result"]["tools"];
+    let tools = &Waf::start("")
+        .stdio(Era::Legacy)
+        .request("tools/list", json!({}))["result"]["tools"];
     insta::assert_snapshot!("default_tools", format!("{tools:#}"));
 }
 
@@ -35,8 +37,20 @@ fn a_node_has_exactly_fourteen_fields_in_order_as_text_and_as_structure() {
         "pass_count": 0, "finished": true, "country": "DE", "province": "", "city": ""});
     let blank = json!({"id": 0, "ip": "", "protocol": 0, "host": "", "dst_port": 0, "updated_at": 0, "start_at": 0,
         "end_at": 0, "deny_count": 0, "pass_count": 0, "finished": false, "country": "", "province": "", "city": ""});
-    let reversed = node.as_object().unwrap().clone().into_iter().rev().collect();
-    waf.a.seed("events", vec![reversed, json!({"extra": "dropped", "ip": null, "finished": null})]);
+    let reversed = node
+        .as_object()
+        .unwrap()
+        .clone()
+        .into_iter()
+        .rev()
+        .collect();
+    waf.a.seed(
+        "events",
+        vec![
+            reversed,
+            json!({"extra": "dropped", "ip": null, "finished": null}),
+        ],
+    );
     waf.on_every_transport(|mut client, _, _| {
         let reply = events(&mut client, json!({}));
         let expected = json!({"source": {"instance_id": "a", "display_name": "Production A"}, "page": 1,
@@ -58,7 +72,11 @@ fn no_matches_is_an_empty_list_however_the_console_says_it() {
     ] {
         answer_next(&waf.a, 200, &[("content-type", "text/plain")], &envelope);
         let expected = r#"{"source":{"instance_id":"a","display_name":"Production A"},"page":3,"page_size":10,"nodes":[],"total":0}"#;
-        assert_eq!(events(&mut client, json!({"page": 3})).ok(), expected, "{envelope}");
+        assert_eq!(
+            events(&mut client, json!({"page": 3})).ok(),
+            expected,
+            "{envelope}"
+        );
     }
 }
 
@@ -67,14 +85,36 @@ fn loose_arguments_are_taken_and_absent_ones_not_sent() {
     let waf = Waf::start("");
     let mut client = waf.stdio(Era::Modern);
     for (arguments, query, in_seconds) in [
-        (json!({"page": "2", "page_size": 100}), "page=2&page_size=100", 0),
-        (json!({"page": null, "port": "", "ip": "  ", "host": null, "start": 0, "end": 0}), "page=1&page_size=10", 0),
-        (json!({"start": 1787562000000_u64, "end": 0}), "page=1&page_size=10&start=1787562000000", 0),
-        (json!({"start": 1787562000, "end": 1787562000}), "end=1787562000&page=1&page_size=10&start=1787562000", 2),
+        (
+            json!({"page": "2", "page_size": 100}),
+            "page=2&page_size=100",
+            0,
+        ),
+        (
+            json!({"page": null, "port": "", "ip": "  ", "host": null, "start": 0, "end": 0}),
+            "page=1&page_size=10",
+            0,
+        ),
+        (
+            json!({"start": 1787562000000_u64, "end": 0}),
+            "page=1&page_size=10&start=1787562000000",
+            0,
+        ),
+        (
+            json!({"start": 1787562000, "end": 1787562000}),
+            "end=1787562000&page=1&page_size=10&start=1787562000",
+            2,
+        ),
     ] {
         let result = events(&mut client, arguments).json();
         assert_eq!(waf.a.received().pop().unwrap().query, query);
-        assert_eq!(notices(&result).into_iter().filter(|kind| *kind == "time_in_seconds").count(), in_seconds);
+        assert_eq!(
+            notices(&result)
+                .into_iter()
+                .filter(|kind| *kind == "time_in_seconds")
+                .count(),
+            in_seconds
+        );
     }
 }
 
@@ -106,13 +146,22 @@ fn a_bad_argument_is_named_in_v2s_words_and_nothing_is_sent() {
         let mut arguments = json!({"end": 2000});
         arguments[name] = value.clone();
         let reply = events(&mut client, arguments);
-        assert!(reply.fails_with(name).text.starts_with(start), "{name} {value}: {}", reply.text);
+        assert!(
+            reply.fails_with(name).text.starts_with(start),
+            "{name} {value}: {}",
+            reply.text
+        );
         assert_eq!(
-            (reply.result["content"].as_array().unwrap().len(), reply.result.get("structuredContent")),
+            (
+                reply.result["content"].as_array().unwrap().len(),
+                reply.result.get("structuredContent")
+            ),
             (1, None)
         );
     }
-    client.call("get_attack_events", json!({})).fails_with("instance_id is required");
+    client
+        .call("get_attack_events", json!({}))
+        .fails_with("instance_id is required");
     assert!(waf.a.received().is_empty());
 }
 
@@ -122,8 +171,16 @@ fn an_instance_is_never_guessed_and_the_error_lists_the_ids() {
     let mut client = waf.stdio(Era::Modern);
     for id in ["A", "Production A", "c"] {
         let reply = events(&mut client, json!({"instance_id": id}));
-        assert!(reply.text.starts_with(&format!("SafeLine query failed for instance {id:?}")), "{}", reply.text);
-        reply.fails_with("instance_id \"a\"").fails_with("instance_id \"b\"");
+        assert!(
+            reply
+                .text
+                .starts_with(&format!("SafeLine query failed for instance {id:?}")),
+            "{}",
+            reply.text
+        );
+        reply
+            .fails_with("instance_id \"a\"")
+            .fails_with("instance_id \"b\"");
     }
     assert!(waf.a.received().is_empty() && waf.b.received().is_empty());
 }

@@ -13,15 +13,21 @@ mod triage;
 use std::os::unix::fs::PermissionsExt;
 
 use sallyport_test_support::{
-    CANARY, Client, Era, Fault, FaultKind, HttpServer, Program, Reply, Response, Simulator, Value, Waf, json,
+    CANARY, Client, Era, Fault, FaultKind, HttpServer, Program, Reply, Response, Simulator, Value,
+    Waf, json,
 };
 
 const JSON: (&str, &str) = ("content-type", "application/json");
-const ALL_TOOLS: &str = "tools: [get_attack_records, get_attack_record, get_sites, get_statistics]\n";
+const ALL_TOOLS: &str =
+    "tools: [get_attack_records, get_attack_record, get_sites, get_statistics]\n";
 
 /// Calls a tool on instance `a`, unless the arguments name another.
 fn call(client: &mut Client, tool: &str, mut arguments: Value) -> Reply {
-    arguments.as_object_mut().unwrap().entry("instance_id").or_insert("a".into());
+    arguments
+        .as_object_mut()
+        .unwrap()
+        .entry("instance_id")
+        .or_insert("a".into());
     client.call(tool, arguments)
 }
 
@@ -36,10 +42,12 @@ fn edited(waf: &Waf, replacements: &[(&str, &str)]) -> Client {
 }
 
 fn edit(waf: &Waf, replacements: &[(&str, &str)]) {
-    let config = replacements.iter().fold(waf.config.clone(), |config, (from, to)| {
-        assert!(config.contains(from), "the config has no `{from}`");
-        config.replacen(from, to, 1)
-    });
+    let config = replacements
+        .iter()
+        .fold(waf.config.clone(), |config, (from, to)| {
+            assert!(config.contains(from), "the config has no `{from}`");
+            config.replacen(from, to, 1)
+        });
     waf.program.write("config.yaml", config);
 }
 
@@ -47,24 +55,59 @@ fn edit(waf: &Waf, replacements: &[(&str, &str)]) {
 #[track_caller]
 fn refuses(program: &Program, words: &str) {
     let ended = program.run("");
-    assert_eq!((ended.code, ended.stdout.as_str()), (Some(1), ""), "{words}: {}", ended.stderr);
-    assert!(ended.stderr.contains(words) && !ended.stderr.contains(CANARY), "{words}: {}", ended.stderr);
+    assert_eq!(
+        (ended.code, ended.stdout.as_str()),
+        (Some(1), ""),
+        "{words}: {}",
+        ended.stderr
+    );
+    assert!(
+        ended.stderr.contains(words) && !ended.stderr.contains(CANARY),
+        "{words}: {}",
+        ended.stderr
+    );
 }
 
 /// Has the console give this answer to its next request.
 fn answer_next(console: &Simulator, status: u16, headers: &[(&str, &str)], body: impl ToString) {
-    let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    console.inject(Fault::on("/", 1, FaultKind::Reply { status, headers, body: body.to_string().into() }));
+    let headers = headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    console.inject(Fault::on(
+        "/",
+        1,
+        FaultKind::Reply {
+            status,
+            headers,
+            body: body.to_string().into(),
+        },
+    ));
 }
 
 /// One request with no `Accept`, no handshake and no protocol header.
-fn post(server: &HttpServer, headers: &[(&str, &str)], method: &str, parameters: Value) -> Response {
+fn post(
+    server: &HttpServer,
+    headers: &[(&str, &str)],
+    method: &str,
+    parameters: Value,
+) -> Response {
     let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters});
-    server.fetch("POST", "/mcp", &[&[JSON], headers].concat(), &message.to_string())
+    server.fetch(
+        "POST",
+        "/mcp",
+        &[&[JSON], headers].concat(),
+        &message.to_string(),
+    )
 }
 
 fn notices(result: &Value) -> Vec<&str> {
-    result["notices"].as_array().into_iter().flatten().map(|notice| notice["kind"].as_str().unwrap()).collect()
+    result["notices"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|notice| notice["kind"].as_str().unwrap())
+        .collect()
 }
 
 fn chmod(path: &str, mode: u32) {

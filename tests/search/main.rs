@@ -9,17 +9,24 @@ use sallyport_test_support::{Value, Vault, json, repository, shared_data};
 const TARGET_PERCENT: usize = 85;
 
 fn assert_finds_most(cases: PathBuf) {
-    let Some(vault) = Vault::with_real_specs() else { return };
+    let Some(vault) = Vault::with_real_specs() else {
+        return;
+    };
     let mut client = vault.client();
     let text = std::fs::read_to_string(&cases).unwrap();
     let found = text.lines().filter(|line| {
         let case: Value = serde_json::from_str(line).unwrap();
         let reply = client.call("Safeguard_Discover", json!({"search": case["search"]}));
-        let rows = reply.ok().lines().filter_map(|row| match row.split_whitespace().collect::<Vec<_>>()[..] {
-            [method, "Core" | "Appliance" | "Notification", path, ..] => Some(json!(format!("{method} {path}"))),
-            _ => None,
+        let rows = reply.ok().lines().filter_map(|row| {
+            match row.split_whitespace().collect::<Vec<_>>()[..] {
+                [method, "Core" | "Appliance" | "Notification", path, ..] => {
+                    Some(json!(format!("{method} {path}")))
+                }
+                _ => None,
+            }
         });
-        rows.take(5).any(|row| case["accept"].as_array().unwrap().contains(&row))
+        rows.take(5)
+            .any(|row| case["accept"].as_array().unwrap().contains(&row))
     });
     let (found, all) = (found.count(), text.lines().count());
     println!("{}: {found} of {all}", cases.display());

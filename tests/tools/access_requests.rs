@@ -23,10 +23,22 @@ const STATES: [(&str, &str, &str); 24] = [
     ("PendingReview", "terminated_before_ready", "refused"),
     ("RequestCheckedIn", "terminated_before_ready", "refused"),
     ("Terminated", "terminated_before_ready", "refused"),
-    ("PendingAccountSuspended", "terminated_before_ready", "refused"),
-    ("PendingAccountDemoted", "terminated_before_ready", "refused"),
+    (
+        "PendingAccountSuspended",
+        "terminated_before_ready",
+        "refused",
+    ),
+    (
+        "PendingAccountDemoted",
+        "terminated_before_ready",
+        "refused",
+    ),
     ("Expired", "terminated_before_ready", "Acknowledge"),
-    ("PendingAcknowledgment", "terminated_before_ready", "Acknowledge"),
+    (
+        "PendingAcknowledgment",
+        "terminated_before_ready",
+        "Acknowledge",
+    ),
     ("Closed", "terminated_before_ready", "None"),
     ("Complete", "terminated_before_ready", "None"),
     ("Reclaimed", "terminated_before_ready", "None"),
@@ -34,34 +46,55 @@ const STATES: [(&str, &str, &str); 24] = [
 
 /// Asks for account 1's password for an hour, but for `changes`.
 pub fn open(client: &mut Client, changes: Value) -> Reply {
-    let mut arguments =
-        json!({"accountId": 1, "accessRequestType": "password", "durationHours": 1, "reasonComment": "Patching"});
+    let mut arguments = json!({"accountId": 1, "accessRequestType": "password", "durationHours": 1, "reasonComment": "Patching"});
     members(&changes).for_each(|(name, value)| arguments[name] = value.clone());
     client.call("Safeguard_OpenAccessRequest", arguments)
 }
 
 fn close(client: &mut Client, arguments: Value) -> Value {
-    client.call("Safeguard_CloseAccessRequest", arguments).json()
+    client
+        .call("Safeguard_CloseAccessRequest", arguments)
+        .json()
 }
 
 #[test]
 fn the_table_has_every_state_of_the_spec() {
-    let Some(specs) = crate::spec::Specs::load() else { return };
-    let (_, schema) = specs.schemas().find(|(name, _)| *name == "AccessRequestState").unwrap();
-    assert!(crate::list(&schema["enum"]).iter().all(|state| STATES.iter().any(|(ours, ..)| state == ours)));
+    let Some(specs) = crate::spec::Specs::load() else {
+        return;
+    };
+    let (_, schema) = specs
+        .schemas()
+        .find(|(name, _)| *name == "AccessRequestState")
+        .unwrap();
+    assert!(
+        crate::list(&schema["enum"])
+            .iter()
+            .all(|state| STATES.iter().any(|(ours, ..)| state == ours))
+    );
 }
 
 #[test]
 fn open_submits_the_entitled_asset_and_the_canonical_type() {
     let (vault, mut client) = start();
-    let reply = open(&mut client, json!({"durationMinutes": "90", "ticketNumber": "T-1"}));
+    let reply = open(
+        &mut client,
+        json!({"durationMinutes": "90", "ticketNumber": "T-1"}),
+    );
     assert_eq!(reply.notices(), ["auto_approved_ready"]);
-    assert_eq!(vault.routes(), ["GET /v4/Me/RequestEntitlements", "POST /v4/AccessRequests"]);
+    assert_eq!(
+        vault.routes(),
+        ["GET /v4/Me/RequestEntitlements", "POST /v4/AccessRequests"]
+    );
     let expected = json!({"AccountId": 1, "AssetId": 1, "AccessRequestType": "Password", "IsEmergency": false,
         "ReasonComment": "Patching", "TicketNumber": "T-1", "RequestedDurationHours": 2, "RequestedDurationMinutes": 30});
     assert_eq!(last_body(&vault), expected);
-    assert_eq!(open(&mut client, json!({"accountId": 2})).notices(), ["pending_approval_check_back"]);
-    open(&mut client, json!({})).fails_with("90001").fails_with("use or close it");
+    assert_eq!(
+        open(&mut client, json!({"accountId": 2})).notices(),
+        ["pending_approval_check_back"]
+    );
+    open(&mut client, json!({}))
+        .fails_with("90001")
+        .fails_with("use or close it");
 }
 
 #[test]
@@ -69,41 +102,95 @@ fn open_submits_nothing_that_the_entitlement_or_policy_would_reject() {
     let (vault, mut client) = start();
     let nothing = json!({"accountId": 0, "accessRequestType": "RDP", "durationHours": null, "reasonComment": " "});
     for (changes, expected) in [
-        (nothing, &["`accountId`", "RemoteDesktop", "duration", "`reasonComment`"][..]),
+        (
+            nothing,
+            &[
+                "`accountId`",
+                "RemoteDesktop",
+                "duration",
+                "`reasonComment`",
+            ][..],
+        ),
         (json!({"durationMinutes": -1}), &["negative"]),
         (json!({"accountId": 9}), &["no entitlement for account 9"]),
-        (json!({"accountId": 2, "accessRequestType": "Ssh"}), &["Its types are: Password"]),
+        (
+            json!({"accountId": 2, "accessRequestType": "Ssh"}),
+            &["Its types are: Password"],
+        ),
         (json!({"assetId": 2}), &["90408", "AssetId=1 (web-01)"]),
-        (json!({"accountId": 4}), &["AssetId=3 (win-01), AssetId=4 (win-02)"]),
+        (
+            json!({"accountId": 4}),
+            &["AssetId=3 (win-01), AssetId=4 (win-02)"],
+        ),
         (json!({"durationDays": 1}), &["durationHours=8"]),
         (json!({"isEmergency": true}), &["does not allow emergency"]),
         (
             json!({"accountId": 3, "durationHours": 2}),
-            &["reasonCodeId=2 (Maintenance)", "`ticketNumber`", "durationHours=1"],
+            &[
+                "reasonCodeId=2 (Maintenance)",
+                "`ticketNumber`",
+                "durationHours=1",
+            ],
         ),
     ] {
-        assert_has(&open(&mut client, changes).fails_with("Nothing was submitted").text, expected);
+        assert_has(
+            &open(&mut client, changes)
+                .fails_with("Nothing was submitted")
+                .text,
+            expected,
+        );
     }
-    assert!(vault.rows("AccessRequests").is_empty() && vault.requests().iter().all(|request| request.method == "GET"));
-    open(&mut client, json!({"accountId": 3, "reasonCodeId": 2, "ticketNumber": "T-1"})).ok();
+    assert!(
+        vault.rows("AccessRequests").is_empty()
+            && vault
+                .requests()
+                .iter()
+                .all(|request| request.method == "GET")
+    );
+    open(
+        &mut client,
+        json!({"accountId": 3, "reasonCodeId": 2, "ticketNumber": "T-1"}),
+    )
+    .ok();
 }
 
 #[test]
 fn open_names_the_next_step_for_every_state_even_if_a_poll_fails() {
     let (vault, mut client) = start();
     for (state, notice, _) in STATES {
-        answer_once(&vault, "/v4/AccessRequests", 200, &[JSON], json!({"Id": "gone", "State": state}).to_string());
+        answer_once(
+            &vault,
+            "/v4/AccessRequests",
+            200,
+            &[JSON],
+            json!({"Id": "gone", "State": state}).to_string(),
+        );
         let reply = open(&mut client, json!({}));
-        assert_eq!((&reply.json()["data"]["State"], reply.notices()), (&json!(state), vec![notice.to_owned()]));
+        assert_eq!(
+            (&reply.json()["data"]["State"], reply.notices()),
+            (&json!(state), vec![notice.to_owned()])
+        );
     }
 }
 
 #[test]
 fn open_waits_for_a_request_that_is_about_to_be_ready() {
     let (vault, mut client) = start();
-    vault.seed("AccessRequests", vec![json!({"Id": "4-2", "State": "RequestAvailable"})]);
-    answer_once(&vault, "/v4/AccessRequests", 200, &[JSON], r#"{"Id":"4-2","State":"New"}"#);
-    assert_eq!(open(&mut client, json!({})).notices(), ["auto_approved_ready"]);
+    vault.seed(
+        "AccessRequests",
+        vec![json!({"Id": "4-2", "State": "RequestAvailable"})],
+    );
+    answer_once(
+        &vault,
+        "/v4/AccessRequests",
+        200,
+        &[JSON],
+        r#"{"Id":"4-2","State":"New"}"#,
+    );
+    assert_eq!(
+        open(&mut client, json!({})).notices(),
+        ["auto_approved_ready"]
+    );
     assert_eq!(vault.routes()[2..], ["GET /v4/AccessRequests/4-2"]);
 }
 
@@ -126,11 +213,19 @@ fn close_picks_the_action_for_every_state_and_caller() {
             // Which actions an appliance takes in its rarer states is unknown, so only the choice is tested.
             answer_once(&vault, "/4-2/", 200, &[JSON], request.to_string());
             let reply = close(&mut client, json!({"requestId": "4-2"}));
-            assert_eq!(reply["action"].as_str().unwrap_or("refused"), expected, "{user} {state}");
+            assert_eq!(
+                reply["action"].as_str().unwrap_or("refused"),
+                expected,
+                "{user} {state}"
+            );
             assert_eq!(reply["ok"], expected != "refused");
-            let posts: Vec<_> = vault.routes().into_iter().filter(|route| route.starts_with("POST")).collect();
-            let action =
-                (!["refused", "None"].contains(&expected)).then(|| format!("POST /v4/AccessRequests/4-2/{expected}"));
+            let posts: Vec<_> = vault
+                .routes()
+                .into_iter()
+                .filter(|route| route.starts_with("POST"))
+                .collect();
+            let action = (!["refused", "None"].contains(&expected))
+                .then(|| format!("POST /v4/AccessRequests/4-2/{expected}"));
             assert_eq!(posts, Vec::from_iter(action), "{user} {state}");
         }
     }
@@ -141,7 +236,10 @@ fn close_reports_on_its_comment_and_trims_the_request() {
     let (vault, mut client) = start();
     for all_fields in [false, true] {
         let id = open(&mut client, json!({})).json()["data"]["Id"].take();
-        let reply = close(&mut client, json!({"requestId": id, "comment": "x".repeat(300), "allFields": all_fields}));
+        let reply = close(
+            &mut client,
+            json!({"requestId": id, "comment": "x".repeat(300), "allFields": all_fields}),
+        );
         assert_eq!(
             (last_body(&vault), &reply["notices"][0]["kind"]),
             (json!("x".repeat(255)), &json!("comment_truncated"))
@@ -149,16 +247,28 @@ fn close_reports_on_its_comment_and_trims_the_request() {
         assert_eq!(reply["request"]["AccountName"], "root");
         assert_eq!(reply["request"]["PolicyName"].is_string(), all_fields);
     }
-    vault.seed("AccessRequests", vec![json!({"Id": "4-2", "State": "FileCheckedOut", "RequesterId": 1})]);
+    vault.seed(
+        "AccessRequests",
+        vec![json!({"Id": "4-2", "State": "FileCheckedOut", "RequesterId": 1})],
+    );
     let reply = close(&mut client, json!({"requestId": "4-2", "comment": "Done"}));
-    assert_has(&reply.to_string(), &["RequestCheckedIn", "comment_ignored", "inferred-not-verified-on-this-appliance"]);
+    assert_has(
+        &reply.to_string(),
+        &[
+            "RequestCheckedIn",
+            "comment_ignored",
+            "inferred-not-verified-on-this-appliance",
+        ],
+    );
 }
 
 #[test]
 fn an_unknown_request_is_a_refusal_and_a_bad_id_an_error() {
     let (vault, mut client) = start();
     for id in [" ", "../Users/17/Unlock?"] {
-        client.call("Safeguard_CloseAccessRequest", json!({"requestId": id})).fails_with("`requestId`");
+        client
+            .call("Safeguard_CloseAccessRequest", json!({"requestId": id}))
+            .fails_with("`requestId`");
     }
     assert!(vault.requests().is_empty());
     assert_eq!(close(&mut client, json!({"requestId": "9-9"}))["ok"], false);

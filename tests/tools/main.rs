@@ -9,6 +9,7 @@ mod discover;
 mod edits;
 mod hints;
 mod listing;
+mod numbers;
 mod paging;
 mod reference;
 mod replies;
@@ -42,31 +43,63 @@ fn start_with_real_specs() -> Option<(Vault, Client)> {
 }
 
 /// The next request for `path` gets this answer.
-fn answer_once(vault: &Vault, path: &str, status: u16, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) {
-    let headers = headers.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    vault.inject(Fault::on(path, 1, FaultKind::Reply { status, headers, body: body.into() }));
+fn answer_once(
+    vault: &Vault,
+    path: &str,
+    status: u16,
+    headers: &[(&str, &str)],
+    body: impl Into<Vec<u8>>,
+) {
+    let headers = headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    vault.inject(Fault::on(
+        path,
+        1,
+        FaultKind::Reply {
+            status,
+            headers,
+            body: body.into(),
+        },
+    ));
 }
 
 /// The decoded query of each request since the last `clear`, its options joined by ` & `.
 fn queries(vault: &Vault) -> Vec<String> {
     let decoded = |query: &str| {
-        let options = url::form_urlencoded::parse(query.as_bytes()).map(|(name, value)| format!("{name}={value}"));
+        let options = url::form_urlencoded::parse(query.as_bytes())
+            .map(|(name, value)| format!("{name}={value}"));
         options.collect::<Vec<_>>().join(" & ")
     };
-    vault.requests().iter().map(|request| decoded(&request.query)).collect()
+    vault
+        .requests()
+        .iter()
+        .map(|request| decoded(&request.query))
+        .collect()
 }
 
 #[track_caller]
 fn last_body(vault: &Vault) -> Value {
-    let write = vault.requests().into_iter().rfind(|request| request.method != "GET").expect("a write");
+    let write = vault
+        .requests()
+        .into_iter()
+        .rfind(|request| request.method != "GET")
+        .expect("a write");
     serde_json::from_str(&write.body).unwrap()
 }
 
 /// The first JSON value after `marker`.
 #[track_caller]
 fn json_after(text: &str, marker: &str) -> Value {
-    let (_, rest) = text.split_once(marker).unwrap_or_else(|| panic!("no `{marker}` in: {text}"));
-    serde_json::Deserializer::from_str(rest).into_iter().next().unwrap().unwrap()
+    let (_, rest) = text
+        .split_once(marker)
+        .unwrap_or_else(|| panic!("no `{marker}` in: {text}"));
+    serde_json::Deserializer::from_str(rest)
+        .into_iter()
+        .next()
+        .unwrap()
+        .unwrap()
 }
 
 /// The arguments of the call that an error offers in place of the failed one.
@@ -84,5 +117,7 @@ fn assert_has(text: &str, parts: &[&str]) {
 
 #[track_caller]
 fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {value}"))
 }

@@ -6,7 +6,9 @@ use crate::{queries, spec::Specs, start};
 
 #[test]
 fn every_real_operation_is_sent_or_redirected_or_refused_with_its_reason() {
-    let (Some(specs), Some(vault)) = (Specs::load(), Vault::with_real_specs()) else { return };
+    let (Some(specs), Some(vault)) = (Specs::load(), Vault::with_real_specs()) else {
+        return;
+    };
     let mut client = vault.stdio(Era::Modern, &[("SALLYPORT_CONFIRM", "none")]);
     client.call("Safeguard_Connect", json!({})).ok();
     vault.configure(|behaviour| behaviour.schema_only = true);
@@ -16,16 +18,31 @@ fn every_real_operation_is_sent_or_redirected_or_refused_with_its_reason() {
     for operation in operations {
         let (method, path) = (operation.method(), operation.concrete_path());
         let is_shared = path.starts_with("/v4/Settings");
-        let body = (method != "GET").then(|| json!({})).filter(|_| operation.body().is_some());
+        let body = (method != "GET")
+            .then(|| json!({}))
+            .filter(|_| operation.body().is_some());
         vault.clear();
-        let reply =
-            client.execute(&method, &path, json!({"body": body, "service": is_shared.then_some(operation.service)}));
-        let expected = format!("{method} /service/{}{path}", operation.service.to_lowercase());
-        let received: Vec<_> =
-            vault.received().iter().map(|request| format!("{} {}", request.method, request.path)).collect();
+        let reply = client.execute(
+            &method,
+            &path,
+            json!({"body": body, "service": is_shared.then_some(operation.service)}),
+        );
+        let expected = format!(
+            "{method} /service/{}{path}",
+            operation.service.to_lowercase()
+        );
+        let received: Vec<_> = vault
+            .received()
+            .iter()
+            .map(|request| format!("{} {}", request.method, request.path))
+            .collect();
         match (reply.is_error, received.as_slice()) {
-            (false, [only]) if *only == expected && reply.json()["meta"]["notices"].is_array() => sent += 1,
-            (false, []) if reply.json()["data"]["next_call"]["tool"] == "Safeguard_RetrieveCredential" => {
+            (false, [only]) if *only == expected && reply.json()["meta"]["notices"].is_array() => {
+                sent += 1
+            }
+            (false, [])
+                if reply.json()["data"]["next_call"]["tool"] == "Safeguard_RetrieveCredential" =>
+            {
                 redirected += 1
             }
             (true, []) if reply.text.starts_with("Refused") => refused.push(operation.label()),
@@ -33,7 +50,11 @@ fn every_real_operation_is_sent_or_redirected_or_refused_with_its_reason() {
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
-    assert_eq!((sent, redirected, refused.len()), (1031, 30, 7), "{refused:#?}");
+    assert_eq!(
+        (sent, redirected, refused.len()),
+        (1031, 30, 7),
+        "{refused:#?}"
+    );
 }
 
 #[test]
@@ -43,10 +64,20 @@ fn each_service_is_reached_as_the_very_first_call() {
         ("/v4/Status", None, "/service/notification/v4/Status"),
         ("/v4/Version", None, "/service/appliance/v4/Version"),
         ("/v4/Settings", None, "/service/core/v4/Settings"),
-        ("/v4/Settings", Some("appliance"), "/service/appliance/v4/Settings"),
+        (
+            "/v4/Settings",
+            Some("appliance"),
+            "/service/appliance/v4/Settings",
+        ),
     ] {
-        let reply = vault.client().execute("GET", path, json!({"service": service}));
-        assert_eq!(reply.notices().contains(&"service_ambiguous".into()), expected.contains("core"), "{path}");
+        let reply = vault
+            .client()
+            .execute("GET", path, json!({"service": service}));
+        assert_eq!(
+            reply.notices().contains(&"service_ambiguous".into()),
+            expected.contains("core"),
+            "{path}"
+        );
         assert_eq!(vault.requests().last().unwrap().path, expected);
     }
 }
@@ -54,17 +85,38 @@ fn each_service_is_reached_as_the_very_first_call() {
 #[test]
 fn status_needs_no_sign_in() {
     let vault = Vault::start();
-    assert_eq!(vault.client().get("/v4/Status", "").json()["data"]["ApplianceCurrentState"], "Online");
-    assert!(vault.received().iter().all(|request| !request.path.contains("RSTS")));
+    assert_eq!(
+        vault.client().get("/v4/Status", "").json()["data"]["ApplianceCurrentState"],
+        "Online"
+    );
+    assert!(
+        vault
+            .received()
+            .iter()
+            .all(|request| !request.path.contains("RSTS"))
+    );
 }
 
 #[test]
 fn every_spelling_of_a_path_is_sent_as_v4_with_its_query() {
     let (vault, mut client) = start();
-    for path in ["/v4/Users?limit=2", " v4/Users/?limit=2 ", "/v3/Users?limit=2", "Users?limit=2"] {
+    for path in [
+        "/v4/Users?limit=2",
+        " v4/Users/?limit=2 ",
+        "/v3/Users?limit=2",
+        "Users?limit=2",
+    ] {
         vault.clear();
-        assert_eq!(client.execute(" get ", path, json!({})).json()["meta"]["paging"]["returned"], 2, "{path}");
-        assert_eq!((vault.routes(), queries(&vault)), (vec!["GET /v4/Users".into()], vec!["limit=2".into()]), "{path}");
+        assert_eq!(
+            client.execute(" get ", path, json!({})).json()["meta"]["paging"]["returned"],
+            2,
+            "{path}"
+        );
+        assert_eq!(
+            (vault.routes(), queries(&vault)),
+            (vec!["GET /v4/Users".into()], vec!["limit=2".into()]),
+            "{path}"
+        );
     }
 }
 

@@ -17,8 +17,15 @@ pub struct Operation<'a> {
 impl Specs {
     pub fn load() -> Option<Self> {
         let folder = shared_data("safeguard-openapi")?;
-        let read = |name| serde_json::from_slice(&std::fs::read(folder.join(format!("{name}.json"))).unwrap()).unwrap();
-        Some(Self(["Core", "Appliance", "Notification"].map(|name| (name, read(name))).into()))
+        let read = |name| {
+            serde_json::from_slice(&std::fs::read(folder.join(format!("{name}.json"))).unwrap())
+                .unwrap()
+        };
+        Some(Self(
+            ["Core", "Appliance", "Notification"]
+                .map(|name| (name, read(name)))
+                .into(),
+        ))
     }
 
     pub fn operations(&self) -> Vec<Operation<'_>> {
@@ -38,7 +45,9 @@ impl Specs {
     }
 
     pub fn schemas(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.0.iter().flat_map(|(_, file)| members(&file["components"]["schemas"]))
+        self.0
+            .iter()
+            .flat_map(|(_, file)| members(&file["components"]["schemas"]))
     }
 }
 
@@ -60,27 +69,41 @@ impl<'a> Operation<'a> {
     }
 
     pub fn parameter(&self, name: &str) -> Option<&'a Value> {
-        items(&self.node["parameters"]).iter().find(|parameter| parameter["name"] == name)
+        items(&self.node["parameters"])
+            .iter()
+            .find(|parameter| parameter["name"] == name)
     }
 
     pub fn parameter_names(&self) -> Vec<&'a str> {
-        items(&self.node["parameters"]).iter().filter_map(|parameter| parameter["name"].as_str()).collect()
+        items(&self.node["parameters"])
+            .iter()
+            .filter_map(|parameter| parameter["name"].as_str())
+            .collect()
     }
 
     /// Whether a parameter's enum has this value.
     pub fn allows(&self, name: &str, value: &str) -> bool {
-        self.parameter(name)
-            .is_some_and(|parameter| items(&self.resolve(&parameter["schema"])["enum"]).contains(&value.into()))
+        self.parameter(name).is_some_and(|parameter| {
+            items(&self.resolve(&parameter["schema"])["enum"]).contains(&value.into())
+        })
     }
 
     /// The template with a fitting value for each placeholder.
     pub fn concrete_path(&self) -> String {
-        let fill = |part: &'a str| match self.parameter(part.trim_matches(['{', '}'])).filter(|_| part.starts_with('{'))
+        let fill = |part: &'a str| match self
+            .parameter(part.trim_matches(['{', '}']))
+            .filter(|_| part.starts_with('{'))
         {
-            Some(parameter) => self.resolve(&parameter["schema"])["enum"][0].as_str().unwrap_or("7"),
+            Some(parameter) => self.resolve(&parameter["schema"])["enum"][0]
+                .as_str()
+                .unwrap_or("7"),
             None => part,
         };
-        self.template.split('/').map(fill).collect::<Vec<_>>().join("/")
+        self.template
+            .split('/')
+            .map(fill)
+            .collect::<Vec<_>>()
+            .join("/")
     }
 
     pub fn body(&self) -> Option<&'a Value> {
@@ -89,17 +112,27 @@ impl<'a> Operation<'a> {
 
     /// The schema of a dotted property of the reply's rows.
     pub fn property(&self, path: &str) -> Option<&'a Value> {
-        let mut replies = members(&self.node["responses"]).filter(|(status, _)| status.starts_with('2'));
-        let reply = replies.find_map(|(_, reply)| reply["content"]["application/json"].get("schema"))?;
+        let mut replies =
+            members(&self.node["responses"]).filter(|(status, _)| status.starts_with('2'));
+        let reply =
+            replies.find_map(|(_, reply)| reply["content"]["application/json"].get("schema"))?;
         let row = self.resolve(reply.get("items").unwrap_or(reply));
         path.split('.').try_fold(row, |outer, name| match name {
             "Count" if outer["type"] == "array" => Some(outer),
-            _ => outer["properties"].get(name).map(|inner| self.resolve(inner)),
+            _ => outer["properties"]
+                .get(name)
+                .map(|inner| self.resolve(inner)),
         })
     }
 
     /// The ways in which a value breaks a schema. With `partial`, nothing is required.
-    pub fn violations(&self, path: &str, schema: &'a Value, value: &Value, partial: bool) -> Vec<String> {
+    pub fn violations(
+        &self,
+        path: &str,
+        schema: &'a Value,
+        value: &Value,
+        partial: bool,
+    ) -> Vec<String> {
         let schema = self.resolve(schema);
         let within = |size: f64, least: &str, most: &str| {
             schema[least].as_f64().is_none_or(|least| size >= least)
@@ -118,7 +151,8 @@ impl<'a> Operation<'a> {
                 is_well_formed && within(text.len() as f64, "minLength", "maxLength")
             }
             (Some(kind @ ("integer" | "number")), Value::Number(number)) => {
-                (kind == "number" || !number.is_f64()) && within(number.as_f64().unwrap(), "minimum", "maximum")
+                (kind == "number" || !number.is_f64())
+                    && within(number.as_f64().unwrap(), "minimum", "maximum")
             }
             (Some("boolean"), Value::Bool(_)) | (Some("array"), Value::Array(_)) => true,
             (Some("object"), Value::Object(_)) | (None, _) => true,
@@ -130,17 +164,30 @@ impl<'a> Operation<'a> {
         }
         for (name, member) in members(value) {
             match schema["properties"].get(name) {
-                Some(inner) => found.extend(self.violations(&format!("{path}.{name}"), inner, member, partial)),
-                None if schema["additionalProperties"] == false => found.push(format!("{path}.{name} is unknown")),
+                Some(inner) => {
+                    found.extend(self.violations(&format!("{path}.{name}"), inner, member, partial))
+                }
+                None if schema["additionalProperties"] == false => {
+                    found.push(format!("{path}.{name} is unknown"))
+                }
                 None => {}
             }
         }
-        let required = items(&schema["required"]).iter().filter_map(Value::as_str).filter(|_| !partial);
-        found.extend(required.filter(|name| value[name].is_null()).map(|name| format!("{path}.{name} is missing")));
+        let required = items(&schema["required"])
+            .iter()
+            .filter_map(Value::as_str)
+            .filter(|_| !partial);
+        found.extend(
+            required
+                .filter(|name| value[name].is_null())
+                .map(|name| format!("{path}.{name} is missing")),
+        );
         found
     }
 
     fn resolve(&self, schema: &'a Value) -> &'a Value {
-        schema["$ref"].as_str().map_or(schema, |pointer| self.file.pointer(&pointer[1..]).unwrap())
+        schema["$ref"]
+            .as_str()
+            .map_or(schema, |pointer| self.file.pointer(&pointer[1..]).unwrap())
     }
 }

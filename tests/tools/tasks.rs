@@ -10,13 +10,27 @@ const CHECK: &str = "/v4/AssetAccounts/1/CheckPassword";
 fn a_running_task_is_followed_to_its_end_with_progress() {
     let (vault, mut client) = start();
     vault.configure(|behaviour| behaviour.task_polls = 2);
-    let reply = client.execute("POST", CHECK, json!({"waitSeconds": 120})).json();
-    assert_eq!(reply["meta"]["task"], json!({"finished": true, "state": "Success"}));
+    let reply = client
+        .execute("POST", CHECK, json!({"waitSeconds": 120}))
+        .json();
     assert_eq!(
-        vault.requests().iter().map(|request| request.method.as_str()).collect::<Vec<_>>(),
+        reply["meta"]["task"],
+        json!({"finished": true, "state": "Success"})
+    );
+    assert_eq!(
+        vault
+            .requests()
+            .iter()
+            .map(|request| request.method.as_str())
+            .collect::<Vec<_>>(),
         ["POST", "GET", "GET"]
     );
-    assert!(client.notifications.iter().any(|note| note["method"] == "notifications/progress"));
+    assert!(
+        client
+            .notifications
+            .iter()
+            .any(|note| note["method"] == "notifications/progress")
+    );
 }
 
 #[test]
@@ -27,7 +41,11 @@ fn a_failed_task_is_an_error_with_its_log_whenever_it_ends() {
         let reply = client.execute("POST", "/v4/AssetAccounts/7/ChangePassword", json!({}));
         assert_has(
             &reply.fails_with("The task failed").text,
-            &["Connecting to the asset", "refused the service", "task-triage"],
+            &[
+                "Connecting to the asset",
+                "refused the service",
+                "task-triage",
+            ],
         );
     }
 }
@@ -39,7 +57,10 @@ fn an_unfinished_task_gives_the_call_that_checks_on_it() {
     for seconds in [0, 1] {
         let reply = client.execute("POST", CHECK, json!({"waitSeconds": seconds}));
         assert_eq!(reply.notices(), ["task_still_running"]);
-        let checked = client.call("Safeguard_Execute", reply.json()["meta"]["task"]["next_call"]["arguments"].take());
+        let checked = client.call(
+            "Safeguard_Execute",
+            reply.json()["meta"]["task"]["next_call"]["arguments"].take(),
+        );
         assert_eq!(checked.json()["data"]["Id"], reply.json()["data"]["Id"]);
     }
 }
@@ -47,9 +68,21 @@ fn an_unfinished_task_gives_the_call_that_checks_on_it() {
 #[test]
 fn a_location_on_another_origin_is_not_followed() {
     let ((vault, mut client), other) = (start(), Vault::start());
-    let location = format!("https://{}/service/core/v4/AuditLog/Passwords/CheckPassword/1", other.host());
-    answer_once(&vault, CHECK, 202, &[JSON, ("location", &location)], r#"{"RequestStatus":{"State":"Running"}}"#);
-    assert_eq!(client.execute("POST", CHECK, json!({})).notices(), ["task_still_running"]);
+    let location = format!(
+        "https://{}/service/core/v4/AuditLog/Passwords/CheckPassword/1",
+        other.host()
+    );
+    answer_once(
+        &vault,
+        CHECK,
+        202,
+        &[JSON, ("location", &location)],
+        r#"{"RequestStatus":{"State":"Running"}}"#,
+    );
+    assert_eq!(
+        client.execute("POST", CHECK, json!({})).notices(),
+        ["task_still_running"]
+    );
     assert_eq!((vault.requests().len(), other.connections()), (1, 0));
 }
 
@@ -57,7 +90,11 @@ fn a_location_on_another_origin_is_not_followed() {
 fn a_batch_leads_with_its_failure_whatever_is_cut() {
     let (_vault, mut client) = start();
     let account = |index: usize| {
-        let name = if index == 18 { "root".to_owned() } else { format!("new-{index}") };
+        let name = if index == 18 {
+            "root".to_owned()
+        } else {
+            format!("new-{index}")
+        };
         json!({"Name": name, "Asset": {"Id": 1}, "Padding": "x".repeat(3000)})
     };
     let reply = client.execute(
@@ -66,14 +103,29 @@ fn a_batch_leads_with_its_failure_whatever_is_cut() {
         json!({"body": (0..20).map(account).collect::<Value>()}),
     );
     let lead = r#"{"meta":{"batch":{"total":20,"succeeded":19,"failed":1,"failures":[{"index":18,"item":"root""#;
-    assert!(reply.ok().starts_with(lead) && reply.text.len() <= CAP, "{}", reply.text);
-    assert_has(&reply.text, &["already exists", "batch_items_failed", "body_truncated_records"]);
+    assert!(
+        reply.ok().starts_with(lead) && reply.text.len() <= CAP,
+        "{}",
+        reply.text
+    );
+    assert_has(
+        &reply.text,
+        &[
+            "already exists",
+            "batch_items_failed",
+            "body_truncated_records",
+        ],
+    );
 }
 
 #[test]
 fn a_batch_in_which_nothing_succeeded_is_an_error() {
     let (_vault, mut client) = start();
     client
-        .execute("POST", "/v4/AssetAccounts/BatchDelete", json!({"body": [98, 99], "jq": "length"}))
+        .execute(
+            "POST",
+            "/v4/AssetAccounts/BatchDelete",
+            json!({"body": [98, 99], "jq": "length"}),
+        )
         .fails_with(r#""failed":2"#);
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    glue::{Method, Service, Upload},
+    bindings::{Method, Service, Upload},
     search_index::SearchIndex,
 };
 
@@ -90,17 +90,22 @@ impl Operation {
     /// A bit for each literal segment that fits, so that literals win over placeholders, leftmost first.
     fn closeness(&self, path: &[String]) -> Option<u64> {
         let mut segments = self.segments();
-        let bits = path.iter().try_fold(0, |bits: u64, given| match segments.next()? {
-            expected if expected.starts_with('{') => Some(bits << 1),
-            expected => expected.eq_ignore_ascii_case(given).then_some(bits << 1 | 1),
-        })?;
+        let bits = path
+            .iter()
+            .try_fold(0, |bits: u64, given| match segments.next()? {
+                expected if expected.starts_with('{') => Some(bits << 1),
+                expected => expected
+                    .eq_ignore_ascii_case(given)
+                    .then_some(bits << 1 | 1),
+            })?;
         segments.next().is_none().then_some(bits)
     }
 }
 
 impl Index {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
-        postcard::from_bytes(bytes).map_err(|error| format!("the index is damaged or from another build: {error}"))
+        postcard::from_bytes(bytes)
+            .map_err(|error| format!("the index is damaged or from another build: {error}"))
     }
 
     /// `METHOD /v4/template` of an operation.
@@ -110,9 +115,13 @@ impl Index {
     }
 
     pub fn route(&self, path: &[String]) -> Vec<usize> {
-        let family = path.first().and_then(|first| self.families.get(&first.to_ascii_lowercase()));
-        let fitting =
-            family.into_iter().flatten().filter_map(|id| Some((self.operations.get(*id)?.closeness(path)?, *id)));
+        let family = path
+            .first()
+            .and_then(|first| self.families.get(&first.to_ascii_lowercase()));
+        let fitting = family
+            .into_iter()
+            .flatten()
+            .filter_map(|id| Some((self.operations.get(*id)?.closeness(path)?, *id)));
         let mut fitting: Vec<_> = fitting.collect();
         fitting.sort_by_key(|(closeness, _)| std::cmp::Reverse(*closeness));
         fitting.into_iter().map(|(_, id)| id).collect()
@@ -128,7 +137,8 @@ impl Index {
     }
 
     pub(crate) fn fields(&self, kind: Option<&Kind>) -> &[Property] {
-        kind.and_then(|kind| self.schema(kind)).map_or(&[], |schema| &schema.properties)
+        kind.and_then(|kind| self.schema(kind))
+            .map_or(&[], |schema| &schema.properties)
     }
 
     pub(crate) fn kind_name(&self, kind: &Kind) -> String {
@@ -138,7 +148,9 @@ impl Index {
             (Kind::Integer, _) => "integer".into(),
             (Kind::Number, _) => "number".into(),
             (Kind::Boolean, _) => "boolean".into(),
-            (Kind::Array(item), Some(schema)) if matches!(**item, Kind::Named(_)) => format!("array<{}>", schema.name),
+            (Kind::Array(item), Some(schema)) if matches!(**item, Kind::Named(_)) => {
+                format!("array<{}>", schema.name)
+            }
             (Kind::Array(item), _) => format!("array<{}>", self.kind_name(item)),
             (_, Some(schema)) if schema.values.is_empty() => format!("object<{}>", schema.name),
             (_, Some(schema)) => format!("enum<{}>", schema.name),
@@ -152,12 +164,19 @@ impl Index {
         let mut counts = Vec::new();
         let mut pending = VecDeque::from([(String::new(), self.reply_fields(id), 1)]);
         while let Some((prefix, fields, depth)) = pending.pop_front() {
-            for field in fields.iter().take(MAX_PROPERTY_PATHS.saturating_sub(paths.len())) {
+            for field in fields
+                .iter()
+                .take(MAX_PROPERTY_PATHS.saturating_sub(paths.len()))
+            {
                 let path = format!("{prefix}{}", field.name);
                 match field.kind {
                     Kind::Array(_) => counts.push(format!("{path}.Count")),
                     Kind::Named(_) if depth < MAX_PATH_DEPTH => {
-                        pending.push_back((format!("{path}."), self.fields(Some(&field.kind)), depth + 1));
+                        pending.push_back((
+                            format!("{path}."),
+                            self.fields(Some(&field.kind)),
+                            depth + 1,
+                        ));
                     }
                     _ => {}
                 }
@@ -170,25 +189,40 @@ impl Index {
 
     pub fn keys(&self, id: usize) -> Vec<String> {
         let fields = self.reply_fields(id);
-        let named = |name: &str| fields.iter().find(|field| field.name == name).map(|field| vec![field.name.clone()]);
-        let marked = fields.iter().filter(|field| field.is_key && self.schema(&field.kind).is_none());
+        let named = |name: &str| {
+            fields
+                .iter()
+                .find(|field| field.name == name)
+                .map(|field| vec![field.name.clone()])
+        };
+        let marked = fields
+            .iter()
+            .filter(|field| field.is_key && self.schema(&field.kind).is_none());
         let marked: Vec<_> = marked.map(|field| field.name.clone()).collect();
-        named("LogId").or((!marked.is_empty()).then_some(marked)).or_else(|| named("Id")).unwrap_or_default()
-    }
-
-    pub fn writable(&self, id: usize) -> Vec<String> {
-        let fields = self.fields(self.operations.get(id).and_then(|operation| operation.body.as_ref()));
-        fields.iter().filter(|field| !field.read_only).map(|field| field.name.clone()).collect()
+        named("LogId")
+            .or((!marked.is_empty()).then_some(marked))
+            .or_else(|| named("Id"))
+            .unwrap_or_default()
     }
 
     pub fn error_text(&self, id: Option<usize>, code: u32) -> Option<String> {
-        let own = id.and_then(|id| self.operations.get(id)).into_iter().flat_map(|operation| &operation.errors);
-        let mut candidates = own.filter_map(|error| self.errors.get(*error as usize)).chain(&self.errors);
-        candidates.find(|(known, _)| *known == code).map(|(_, text)| text.clone())
+        let own = id
+            .and_then(|id| self.operations.get(id))
+            .into_iter()
+            .flat_map(|operation| &operation.errors);
+        let mut candidates = own
+            .filter_map(|error| self.errors.get(*error as usize))
+            .chain(&self.errors);
+        candidates
+            .find(|(known, _)| *known == code)
+            .map(|(_, text)| text.clone())
     }
 
     pub fn enumerations(&self) -> Vec<String> {
-        let enums = self.schemas.iter().filter(|schema| !schema.values.is_empty());
+        let enums = self
+            .schemas
+            .iter()
+            .filter(|schema| !schema.values.is_empty());
         let mut names: Vec<_> = enums.map(|schema| schema.name.clone()).collect();
         names.sort_unstable();
         names.dedup();
@@ -196,12 +230,21 @@ impl Index {
     }
 
     pub fn enumeration(&self, name: &str) -> Vec<String> {
-        let schema = self.schemas.iter().find(|schema| schema.name == name && !schema.values.is_empty());
-        schema.map(|schema| schema.values.clone()).unwrap_or_default()
+        let schema = self
+            .schemas
+            .iter()
+            .find(|schema| schema.name == name && !schema.values.is_empty());
+        schema
+            .map(|schema| schema.values.clone())
+            .unwrap_or_default()
     }
 
     fn reply_fields(&self, id: usize) -> &[Property] {
-        self.fields(self.operations.get(id).and_then(|operation| operation.reply.as_ref()))
+        self.fields(
+            self.operations
+                .get(id)
+                .and_then(|operation| operation.reply.as_ref()),
+        )
     }
 }
 

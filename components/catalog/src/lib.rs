@@ -1,9 +1,9 @@
 //! OpenAPI files to a compact index, and the questions that the index answers.
 
-mod body_check;
+mod bindings;
+mod component;
 mod describe;
 mod example;
-mod glue;
 mod guidance;
 mod index;
 mod openapi;
@@ -11,5 +11,5 @@ mod ranking;
 mod search_index;
 mod words;
 
-pub use glue::{Method, Service};
+pub use bindings::{Method, Service};
 pub use index::Index;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    glue::{Method, Service, Upload},
+    bindings::{Method, Service, Upload},
     index::{Index, Kind, Operation, Parameter, Property, Schema},
     search_index::SearchIndex,
 };
@@ -113,7 +113,8 @@ impl Index {
         let mut reader = Reader::default();
         for (service, bytes) in specs {
             // The lossy conversion checks valid text several times more slowly.
-            let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+            let text = str::from_utf8(bytes)
+                .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
             let text = text.trim_start_matches('\u{feff}');
             match serde_json::from_str(text).or_else(|_| reader.salvage(text)) {
                 Ok(document) => reader.document(*service, document),
@@ -133,18 +134,34 @@ impl Index {
 
 impl Reader {
     fn document(&mut self, service: Service, document: Parsed) {
-        let schemas = document.components.and_then(|components| components.schemas).unwrap_or_default();
+        let schemas = document
+            .components
+            .and_then(|components| components.schemas)
+            .unwrap_or_default();
         let first = self.index.schemas.len();
         self.names = schemas.keys().cloned().zip(first as u32..).collect();
-        self.index.schemas.resize_with(first + schemas.len(), Schema::default);
+        self.index
+            .schemas
+            .resize_with(first + schemas.len(), Schema::default);
         for (position, (name, raw)) in schemas.into_iter().enumerate() {
             self.index.schemas[first + position] = self.schema(&name, raw);
         }
         for (template, item) in document.paths {
-            for (method, raw) in item.into_iter().filter_map(|(verb, raw)| Some((method_of(&verb)?, raw))) {
+            for (method, raw) in item
+                .into_iter()
+                .filter_map(|(verb, raw)| Some((method_of(&verb)?, raw)))
+            {
                 let operation = self.operation(service, method, &template, raw);
-                let family = operation.segments().next().unwrap_or_default().to_ascii_lowercase();
-                self.index.families.entry(family).or_default().push(self.index.operations.len());
+                let family = operation
+                    .segments()
+                    .next()
+                    .unwrap_or_default()
+                    .to_ascii_lowercase();
+                self.index
+                    .families
+                    .entry(family)
+                    .or_default()
+                    .push(self.index.operations.len());
                 self.index.operations.push(operation);
             }
         }
@@ -153,28 +170,55 @@ impl Reader {
     /// Reads entry by entry, which takes three passes over the text.
     fn salvage<'a>(&mut self, text: &'a str) -> serde_json::Result<Parsed<'a>> {
         let document: Document<&RawValue, &RawValue> = serde_json::from_str(text)?;
-        let schemas = document.components.and_then(|components| components.schemas).into_iter().flatten();
+        let schemas = document
+            .components
+            .and_then(|components| components.schemas)
+            .into_iter()
+            .flatten();
         let schemas = schemas.map(|(name, raw)| {
-            let schema = self.parse(raw, || format!("schema {name}")).unwrap_or_default();
+            let schema = self
+                .parse(raw, || format!("schema {name}"))
+                .unwrap_or_default();
             (name, schema)
         });
-        let components = Some(Components { schemas: Some(schemas.collect()) });
+        let components = Some(Components {
+            schemas: Some(schemas.collect()),
+        });
         let paths = document.paths.into_iter().map(|(template, item)| {
-            let mut verbs: Entries<&RawValue> = self.parse(item, || template.clone()).unwrap_or_default();
+            let mut verbs: Entries<&RawValue> =
+                self.parse(item, || template.clone()).unwrap_or_default();
             verbs.retain(|verb, _| method_of(verb).is_some());
-            let operations = verbs
-                .iter()
-                .filter_map(|(verb, raw)| Some((verb.clone(), self.parse(raw, || format!("{verb} {template}"))?)));
+            let operations = verbs.iter().filter_map(|(verb, raw)| {
+                Some((
+                    verb.clone(),
+                    self.parse(raw, || format!("{verb} {template}"))?,
+                ))
+            });
             (template.clone(), operations.collect())
         });
-        Ok(Document { paths: paths.collect(), components })
+        Ok(Document {
+            paths: paths.collect(),
+            components,
+        })
     }
 
-    fn parse<'a, T: Deserialize<'a>>(&mut self, raw: &'a RawValue, name: impl Fn() -> String) -> Option<T> {
-        serde_json::from_str(raw.get()).map_err(|error| self.report.skipped.push(format!("{}: {error}", name()))).ok()
+    fn parse<'a, T: Deserialize<'a>>(
+        &mut self,
+        raw: &'a RawValue,
+        name: impl Fn() -> String,
+    ) -> Option<T> {
+        serde_json::from_str(raw.get())
+            .map_err(|error| self.report.skipped.push(format!("{}: {error}", name())))
+            .ok()
     }
 
-    fn operation(&mut self, service: Service, method: Method, template: &str, raw: RawOperation) -> Operation {
+    fn operation(
+        &mut self,
+        service: Service,
+        method: Method,
+        template: &str,
+        raw: RawOperation,
+    ) -> Operation {
         let mut operation = Operation {
             service,
             method,
@@ -188,7 +232,11 @@ impl Reader {
             parameters: Vec::new(),
             errors: Vec::new(),
         };
-        for raw in raw.parameters.into_iter().filter(|raw| matches!(&*raw.place, "path" | "query")) {
+        for raw in raw
+            .parameters
+            .into_iter()
+            .filter(|raw| matches!(&*raw.place, "path" | "query"))
+        {
             let parameter = Parameter {
                 kind: self.kind(&raw.name, raw.schema),
                 name: raw.name,
@@ -196,21 +244,39 @@ impl Reader {
                 required: raw.required,
                 preferred: raw.description.contains("Preferred over"),
             };
-            operation.parameters.push(self.parameters.insert_full(parameter).0 as u32);
+            operation
+                .parameters
+                .push(self.parameters.insert_full(parameter).0 as u32);
         }
-        if let Some(Payload { description, content: Some(content) }) = raw.request_body {
+        if let Some(Payload {
+            description,
+            content: Some(content),
+        }) = raw.request_body
+        {
             operation.body_note = one_line(description.as_deref());
             operation.body = content.json.map(|media| self.kind("Body", media.schema));
-            operation.takes = if operation.body.is_some() { Upload::Json } else { Upload::Binary };
+            operation.takes = if operation.body.is_some() {
+                Upload::Json
+            } else {
+                Upload::Binary
+            };
         }
         for (status, payload) in raw.responses {
             let description = payload.description.unwrap_or_default();
             if status.starts_with('2') && operation.reply.is_none() {
-                operation.reply = payload.content.and_then(|c| c.json).map(|media| self.kind("Reply", media.schema));
+                operation.reply = payload
+                    .content
+                    .and_then(|c| c.json)
+                    .map(|media| self.kind("Reply", media.schema));
             }
             for line in description.lines().map(str::trim) {
-                match line.split_once(" - ").and_then(|(code, text)| Some((code.parse().ok()?, text.to_owned()))) {
-                    Some(error) => operation.errors.push(self.errors.insert_full(error).0 as u32),
+                match line
+                    .split_once(" - ")
+                    .and_then(|(code, text)| Some((code.parse().ok()?, text.to_owned())))
+                {
+                    Some(error) => operation
+                        .errors
+                        .push(self.errors.insert_full(error).0 as u32),
                     None if status == "403" && line.contains(' ') => {
                         operation.role = one_line(Some(&format!("{} {line}", operation.role)));
                     }
@@ -222,29 +288,48 @@ impl Reader {
     }
 
     fn schema(&mut self, name: &str, raw: RawSchema) -> Schema {
-        let values = raw.values.iter().filter_map(Value::as_str).map(str::to_owned).collect();
-        let properties = (*raw.properties.unwrap_or_default()).into_iter().map(|(name, field)| {
-            let description = one_line(field.description.as_deref());
-            let is_text = field.kind.as_deref() == Some("string");
-            let bounds = if is_text { (field.min_length, field.max_length) } else { (field.minimum, field.maximum) };
-            let marks = ["(Read-only)", "(read-only)", "(Read-Only)"];
-            Property {
-                required: raw.required.contains(&name),
-                read_only: field.read_only || marks.iter().any(|mark| description.contains(mark)),
-                is_key: field.is_key,
-                least: bounds.0.map(|bound| bound as i32),
-                most: bounds.1.map(|bound| bound as i32),
-                kind: self.kind(&name, field),
-                description: description.replace(" (Read-only)", ""),
-                name,
-            }
-        });
-        Schema { name: name.to_owned(), values, properties: properties.collect() }
+        let values = raw
+            .values
+            .iter()
+            .filter_map(Value::as_str)
+            .map(str::to_owned)
+            .collect();
+        let properties = (*raw.properties.unwrap_or_default())
+            .into_iter()
+            .map(|(name, field)| {
+                let description = one_line(field.description.as_deref());
+                let is_text = field.kind.as_deref() == Some("string");
+                let bounds = if is_text {
+                    (field.min_length, field.max_length)
+                } else {
+                    (field.minimum, field.maximum)
+                };
+                let marks = ["(Read-only)", "(read-only)", "(Read-Only)"];
+                Property {
+                    required: raw.required.contains(&name),
+                    read_only: field.read_only
+                        || marks.iter().any(|mark| description.contains(mark)),
+                    is_key: field.is_key,
+                    least: bounds.0.map(|bound| bound as i32),
+                    most: bounds.1.map(|bound| bound as i32),
+                    kind: self.kind(&name, field),
+                    description: description.replace(" (Read-only)", ""),
+                    name,
+                }
+            });
+        Schema {
+            name: name.to_owned(),
+            values,
+            properties: properties.collect(),
+        }
     }
 
     fn kind(&mut self, name: &str, mut raw: RawSchema) -> Kind {
         if let Some(reference) = &raw.reference {
-            let id = reference.rsplit('/').next().and_then(|name| self.names.get(name));
+            let id = reference
+                .rsplit('/')
+                .next()
+                .and_then(|name| self.names.get(name));
             return id.map_or(Kind::Any, |id| Kind::Named(*id));
         }
         if raw.all_of.len() == 1 {
@@ -256,7 +341,9 @@ impl Reader {
             return Kind::Named(self.index.schemas.len() as u32 - 1);
         }
         match raw.kind.as_deref() {
-            Some("array") => Kind::Array(Box::new(raw.items.map_or(Kind::Any, |item| self.kind(name, *item)))),
+            Some("array") => Kind::Array(Box::new(
+                raw.items.map_or(Kind::Any, |item| self.kind(name, *item)),
+            )),
             Some("string") if raw.format.as_deref() == Some("date-time") => Kind::DateTime,
             Some("string") => Kind::Text,
             Some("integer") => Kind::Integer,
@@ -279,7 +366,10 @@ fn method_of(verb: &str) -> Option<Method> {
 }
 
 fn one_line(text: Option<&str>) -> String {
-    text.unwrap_or_default().split_ascii_whitespace().collect::<Vec<_>>().join(" ")
+    text.unwrap_or_default()
+        .split_ascii_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[cfg(test)]
@@ -290,9 +380,14 @@ mod tests {
     fn an_odd_entry_costs_only_itself() {
         let spec = br#"{"paths": {"/v4/A": {"get": {"parameters": 7}, "post": {}}, "/v4/B": [], "/v4/C": {"get": {}}},
             "components": {"schemas": {"Odd": {"required": 1}}}}"#;
-        let (index, report) =
-            Index::compile(&[(Service::Core, spec.to_vec()), (Service::Appliance, b"{\"pa".to_vec())]);
-        assert_eq!([index.label(0), index.label(1)], ["POST /v4/A", "GET /v4/C"]);
+        let (index, report) = Index::compile(&[
+            (Service::Core, spec.to_vec()),
+            (Service::Appliance, b"{\"pa".to_vec()),
+        ]);
+        assert_eq!(
+            [index.label(0), index.label(1)],
+            ["POST /v4/A", "GET /v4/C"]
+        );
         assert_eq!(report.skipped.len(), 4);
         assert_eq!(report.unreadable, [Service::Appliance]);
     }

@@ -72,28 +72,42 @@ impl SearchIndex {
         let mut builder = Builder::default();
         let mut families = HashMap::new();
         let mut entries = HashMap::new();
-        for line in VOCABULARY.iter().flat_map(|file| file.lines()).filter(|line| !line.starts_with('#')) {
-            let Some((subject, text)) = line.split_once('|') else { continue };
+        for line in VOCABULARY
+            .iter()
+            .flat_map(|file| file.lines())
+            .filter(|line| !line.starts_with('#'))
+        {
+            let Some((subject, text)) = line.split_once('|') else {
+                continue;
+            };
             match subject.trim().split_once(' ') {
                 Some(("family", prefix)) => drop(families.insert(prefix, builder.terms(text))),
-                Some(operation) => entries.extend(text.split_once('|').map(|entry| (operation, entry))),
+                Some(operation) => {
+                    entries.extend(text.split_once('|').map(|entry| (operation, entry)))
+                }
                 None => {}
             }
         }
         let documents = (index.operations.iter().zip(0..))
             .map(|(operation, id)| {
-                let entry = entries.get(&(method_name(operation.method), operation.template.as_str()));
+                let entry =
+                    entries.get(&(method_name(operation.method), operation.template.as_str()));
                 builder.document(index, operation, id, entry.copied(), &families)
             })
             .collect();
         let synonyms = builder.synonyms();
         let mut stems: Vec<_> = builder.stems.into_iter().collect();
         stems.sort_unstable();
-        let spelt = builder.words.into_iter().filter_map(|(word, term)| Some((word.to_lowercase(), term?)));
+        let spelt = builder
+            .words
+            .into_iter()
+            .filter_map(|(word, term)| Some((word.to_lowercase(), term?)));
         let mut spellings: Vec<_> = spelt.collect();
         spellings.sort_unstable();
         spellings.dedup();
-        let rarity = |postings: &Vec<_>| (1.0 + index.operations.len() as f32 / (postings.len() as f32 + 2.0)).ln();
+        let rarity = |postings: &Vec<_>| {
+            (1.0 + index.operations.len() as f32 / (postings.len() as f32 + 2.0)).ln()
+        };
         Self {
             stems,
             spellings,
@@ -114,7 +128,9 @@ impl<'a> Builder<'a> {
         entry: Option<(&str, &'a str)>,
         families: &HashMap<&str, Vec<Term>>,
     ) -> Document {
-        let literals = operation.segments().filter(|segment| !segment.starts_with('{'));
+        let literals = operation
+            .segments()
+            .filter(|segment| !segment.starts_with('{'));
         let path: Vec<_> = literals.flat_map(|segment| self.terms(segment)).collect();
         self.post(id, &path, &PATH);
 
@@ -129,37 +145,67 @@ impl<'a> Builder<'a> {
         self.post(id, &phrases[summary_length..], &PHRASES);
 
         let template = operation.template.as_str();
-        let prefixes = [template].into_iter().chain(template.rmatch_indices('/').map(|(at, _)| &template[..at]));
-        for (distance, family) in prefixes.filter_map(|prefix| families.get(prefix)).enumerate() {
-            self.post(id, family, if distance == 0 { &FAMILY } else { &OUTER_FAMILY });
+        let prefixes = [template]
+            .into_iter()
+            .chain(template.rmatch_indices('/').map(|(at, _)| &template[..at]));
+        for (distance, family) in prefixes
+            .filter_map(|prefix| families.get(prefix))
+            .enumerate()
+        {
+            self.post(
+                id,
+                family,
+                if distance == 0 {
+                    &FAMILY
+                } else {
+                    &OUTER_FAMILY
+                },
+            );
         }
 
         let fields = index.fields(operation.body.as_ref().or(operation.reply.as_ref()));
-        let mut properties: Vec<_> = fields.iter().flat_map(|field| self.terms(&field.name)).collect();
+        let mut properties: Vec<_> = fields
+            .iter()
+            .flat_map(|field| self.terms(&field.name))
+            .collect();
         properties.sort_unstable();
         properties.dedup();
         self.post(id, &properties, &PROPERTIES);
 
-        let commonness = entry.and_then(|(rating, _)| rating.trim().parse().ok()).unwrap_or(UNRATED);
-        Document { path, phrases, commonness }
+        let commonness = entry
+            .and_then(|(rating, _)| rating.trim().parse().ok())
+            .unwrap_or(UNRATED);
+        Document {
+            path,
+            phrases,
+            commonness,
+        }
     }
 
     fn post(&mut self, id: u32, terms: &[Term], Field(weight, usual_length, dilution): &Field) {
         let share = weight / (1.0 - dilution + dilution * terms.len() as f32 / usual_length);
         for term in terms.iter().filter(|term| **term != PHRASE_END) {
             let postings = &mut self.postings[*term as usize];
-            let so_far =
-                postings.pop_if(|(last, _)| *last == id).map_or(0.0, |(_, held)| SATURATION * held / (1.0 - held));
+            let so_far = postings
+                .pop_if(|(last, _)| *last == id)
+                .map_or(0.0, |(_, held)| SATURATION * held / (1.0 - held));
             postings.push((id, (so_far + share) / (so_far + share + SATURATION)));
         }
     }
 
     fn synonyms(&mut self) -> Vec<(Term, Term)> {
-        let lines = include_str!("../vocabulary/synonyms.txt").lines().filter(|line| !line.starts_with('#'));
+        let lines = include_str!("../vocabulary/synonyms.txt")
+            .lines()
+            .filter(|line| !line.starts_with('#'));
         let mut pairs = Vec::new();
         for (word, meanings) in lines.filter_map(|line| line.split_once(':')) {
             if let [word] = self.terms(word)[..] {
-                pairs.extend(self.terms(meanings).into_iter().filter(|meaning| *meaning != word).map(|m| (word, m)));
+                pairs.extend(
+                    self.terms(meanings)
+                        .into_iter()
+                        .filter(|meaning| *meaning != word)
+                        .map(|m| (word, m)),
+                );
             }
         }
         pairs.sort_unstable();

@@ -8,18 +8,20 @@ const STOP_WORDS: &str = "a an and any are as at be been by can could did do doe
 
 /// Splits at punctuation and at the humps of `CamelCase`; `A2A` and `IPv4` stay whole.
 pub fn split(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric()).flat_map(|mut run| {
-        std::iter::from_fn(move || {
-            let bytes = run.as_bytes();
-            let lower_at = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
-            let hump = (1..bytes.len()).find(|&at| {
-                bytes[at].is_ascii_uppercase() && (lower_at(at - 1) || (lower_at(at + 1) && lower_at(at + 2)))
-            });
-            let (word, rest) = run.split_at(hump.unwrap_or(run.len()));
-            run = rest;
-            (!word.is_empty()).then_some(word)
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .flat_map(|mut run| {
+            std::iter::from_fn(move || {
+                let bytes = run.as_bytes();
+                let lower_at = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
+                let hump = (1..bytes.len()).find(|&at| {
+                    bytes[at].is_ascii_uppercase()
+                        && (lower_at(at - 1) || (lower_at(at + 1) && lower_at(at + 2)))
+                });
+                let (word, rest) = run.split_at(hump.unwrap_or(run.len()));
+                run = rest;
+                (!word.is_empty()).then_some(word)
+            })
         })
-    })
 }
 
 /// None for a word that carries no meaning.
@@ -30,7 +32,11 @@ pub fn stem(word: &str) -> Option<String> {
         // The stemmer would merge these with `set` and `general`.
         "setting" | "settings" => Some("setting".into()),
         _ if STOP_WORDS.contains(&lower) && STOP_WORDS.split(' ').any(|stop| stop == lower) => None,
-        _ => Some(Stemmer::create(Algorithm::English).stem(&lower).into_owned()),
+        _ => Some(
+            Stemmer::create(Algorithm::English)
+                .stem(&lower)
+                .into_owned(),
+        ),
     }
 }
 
@@ -39,6 +45,9 @@ mod tests {
     #[test]
     fn api_names_split_into_words() {
         let words: Vec<_> = super::split("/v4/A2ARegistrations/{id}/SSHKeys IPs").collect();
-        assert_eq!(words, ["v4", "A2A", "Registrations", "id", "SSH", "Keys", "IPs"]);
+        assert_eq!(
+            words,
+            ["v4", "A2A", "Registrations", "id", "SSH", "Keys", "IPs"]
+        );
     }
 }

@@ -92,7 +92,18 @@ const PHRASES: &[(&[&str], &str)] = &[
     (&["rdp"], "remote desktop"),
 ];
 /// Words that callers add or drop without changing what they mean.
-const FILLER: [&str; 10] = ["is", "has", "was", "property", "effective", "info", "the", "of", "out", "require"];
+const FILLER: [&str; 10] = [
+    "is",
+    "has",
+    "was",
+    "property",
+    "effective",
+    "info",
+    "the",
+    "of",
+    "out",
+    "require",
+];
 /// Words that tell a value's type more than its meaning.
 const GENERIC: [&str; 6] = ["date", "time", "on", "at", "last", "code"];
 
@@ -122,14 +133,25 @@ pub fn ranked<'a>(subject: &str, wrong: &str, known: &'a [String]) -> Vec<(f32, 
     if wrong.len() > MAX_NAME_BYTES {
         return Vec::new();
     }
-    let (wanted, subject): (Vec<_>, _) = (words(wrong).into_iter().map(Wanted::new).collect(), words(subject));
-    let own_start = wanted.iter().position(|wanted| !subject.contains(&wanted.word)).filter(|start| *start > 0);
+    let (wanted, subject): (Vec<_>, _) = (
+        words(wrong).into_iter().map(Wanted::new).collect(),
+        words(subject),
+    );
+    let own_start = wanted
+        .iter()
+        .position(|wanted| !subject.contains(&wanted.word))
+        .filter(|start| *start > 0);
     let score = |name: &str| {
         let candidate = Candidate::new(name);
-        let as_own = own_start.map_or(0.0, |start| candidate.likeness(&wanted[start..]) - OWN_NAME_COST);
+        let as_own = own_start.map_or(0.0, |start| {
+            candidate.likeness(&wanted[start..]) - OWN_NAME_COST
+        });
         candidate.likeness(&wanted).max(as_own)
     };
-    let mut ranked: Vec<_> = known.iter().map(|name| (score(name), name.as_str())).collect();
+    let mut ranked: Vec<_> = known
+        .iter()
+        .map(|name| (score(name), name.as_str()))
+        .collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked
 }
@@ -137,8 +159,15 @@ pub fn ranked<'a>(subject: &str, wrong: &str, known: &'a [String]) -> Vec<(f32, 
 /// The first three of a ranking that are worth offering.
 pub fn shortlist<'a>(ranked: impl IntoIterator<Item = (f32, &'a str)>) -> Vec<String> {
     let first: Vec<_> = ranked.into_iter().take(3).collect();
-    let least = first.first().map_or(0.0, |(best, _)| best * LEAST_SHARE_OF_BEST).max(LEAST_LIKENESS);
-    first.into_iter().filter(|(likeness, _)| *likeness >= least).map(|(_, name)| name.to_owned()).collect()
+    let least = first
+        .first()
+        .map_or(0.0, |(best, _)| best * LEAST_SHARE_OF_BEST)
+        .max(LEAST_LIKENESS);
+    first
+        .into_iter()
+        .filter(|(likeness, _)| *likeness >= least)
+        .map(|(_, name)| name.to_owned())
+        .collect()
 }
 
 impl Candidate {
@@ -147,13 +176,23 @@ impl Candidate {
         let mut all = words(parents);
         let leaf_start = all.len();
         all.extend(words(leaf));
-        Self { words: all, leaf_start, depth: name.matches('.').count(), is_array_size: name.ends_with(".Count") }
+        Self {
+            words: all,
+            leaf_start,
+            depth: name.matches('.').count(),
+            is_array_size: name.ends_with(".Count"),
+        }
     }
 
     fn likeness(&self, wanted: &[Wanted]) -> f32 {
         let (parents, leaf) = self.words.split_at(self.leaf_start);
         let asked_for = |words: &[String]| {
-            share(words.iter().map(|word| (word, best(wanted.iter().map(|wanted| wanted.likeness(word))))))
+            share(words.iter().map(|word| {
+                (
+                    word,
+                    best(wanted.iter().map(|wanted| wanted.likeness(word))),
+                )
+            }))
         };
         // An array's size would otherwise trail the array itself into every list.
         if self.is_array_size && asked_for(leaf) == 0.0 {
@@ -162,21 +201,39 @@ impl Candidate {
         let nesting = 0.03 * self.depth.pow(2) as f32;
         let written: String = wanted.iter().map(|wanted| wanted.word.as_str()).collect();
         let spelling = |words: &[String]| {
-            slips(&written, &words.concat(), written.len() / 5).map_or(0.0, |slips| 1.1 - 0.07 * slips as f32)
+            slips(&written, &words.concat(), written.len() / 5)
+                .map_or(0.0, |slips| 1.1 - 0.07 * slips as f32)
         };
-        let recall = share(
-            wanted.iter().map(|wanted| (&wanted.word, best(self.words.iter().map(|word| wanted.likeness(word))))),
-        );
-        let precision = 0.8 * asked_for(leaf) + 0.2 * if parents.is_empty() { 0.7 } else { asked_for(parents) };
+        let recall = share(wanted.iter().map(|wanted| {
+            (
+                &wanted.word,
+                best(self.words.iter().map(|word| wanted.likeness(word))),
+            )
+        }));
+        let precision = 0.8 * asked_for(leaf)
+            + 0.2
+                * if parents.is_empty() {
+                    0.7
+                } else {
+                    asked_for(parents)
+                };
         let by_words = recall * (0.55 + 0.45 * precision) + 0.1 * precision * precision - 0.05;
-        by_words.max(spelling(&self.words) + nesting).max(spelling(leaf) - 0.1) - nesting
+        by_words
+            .max(spelling(&self.words) + nesting)
+            .max(spelling(leaf) - 0.1)
+            - nesting
     }
 }
 
 impl Wanted {
     fn new(word: String) -> Self {
-        let groups = RELATED.iter().filter(|group| group.split(' ').any(|member| member == word));
-        Self { relatives: groups.flat_map(|group| group.split(' ')).collect(), word }
+        let groups = RELATED
+            .iter()
+            .filter(|group| group.split(' ').any(|member| member == word));
+        Self {
+            relatives: groups.flat_map(|group| group.split(' ')).collect(),
+            word,
+        }
     }
 
     fn likeness(&self, other: &str) -> f32 {
@@ -200,9 +257,15 @@ impl Wanted {
 
 /// The edit distance, if it is at most `most`. Lengths and letters rule out most pairs at a fraction of its cost.
 fn slips(a: &str, b: &str, most: usize) -> Option<usize> {
-    let letters = |word: &str| word.bytes().fold(0_u32, |set, letter| set | 1 << (letter % 32));
-    let may_be_near = a.len().abs_diff(b.len()) <= most && (letters(a) ^ letters(b)).count_ones() as usize <= 2 * most;
-    may_be_near.then(|| strsim::osa_distance(a, b)).filter(|distance| *distance <= most)
+    let letters = |word: &str| {
+        word.bytes()
+            .fold(0_u32, |set, letter| set | 1 << (letter % 32))
+    };
+    let may_be_near = a.len().abs_diff(b.len()) <= most
+        && (letters(a) ^ letters(b)).count_ones() as usize <= 2 * most;
+    may_be_near
+        .then(|| strsim::osa_distance(a, b))
+        .filter(|distance| *distance <= most)
 }
 
 fn best(likenesses: impl Iterator<Item = f32>) -> f32 {
@@ -227,12 +290,17 @@ fn words(name: &str) -> Vec<String> {
     let letters: Vec<_> = name.chars().collect();
     let mut spaced = String::new();
     for (at, letter) in letters.iter().enumerate() {
-        let starts_word =
-            at > 0 && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|next| next.is_lowercase()));
+        let starts_word = at > 0
+            && (letters[at - 1].is_lowercase()
+                || letters.get(at + 1).is_some_and(|next| next.is_lowercase()));
         if (letter.is_uppercase() && starts_word) || !letter.is_alphanumeric() {
             spaced.push(' ');
         }
-        spaced.extend(letter.to_lowercase().filter(|letter| letter.is_alphanumeric()));
+        spaced.extend(
+            letter
+                .to_lowercase()
+                .filter(|letter| letter.is_alphanumeric()),
+        );
     }
     let split: Vec<_> = spaced.split_ascii_whitespace().collect();
     let (mut words, mut rest) = (Vec::new(), split.as_slice());
@@ -261,7 +329,15 @@ mod tests {
 
     #[test]
     fn each_kind_of_slip_finds_its_name_and_nonsense_finds_none() {
-        let known = ["Id", "Name", "Disabled", "CreatedOn", "Asset.Name", "Asset.NetworkAddress"].map(String::from);
+        let known = [
+            "Id",
+            "Name",
+            "Disabled",
+            "CreatedOn",
+            "Asset.Name",
+            "Asset.NetworkAddress",
+        ]
+        .map(String::from);
         for (wrong, meant) in [
             ("Nmae", "Name"),
             ("is_disabled", "Disabled"),
@@ -270,7 +346,11 @@ mod tests {
             ("NetworkAdress", "Asset.NetworkAddress"),
         ] {
             let found = similar(wrong, &known);
-            assert_eq!(found.first().map(String::as_str), Some(meant), "{wrong}: {found:?}");
+            assert_eq!(
+                found.first().map(String::as_str),
+                Some(meant),
+                "{wrong}: {found:?}"
+            );
         }
         assert!(similar("Zebra", &known).is_empty());
     }

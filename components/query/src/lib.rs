@@ -38,7 +38,11 @@ pub fn run(program: &str, input: String, now: u64) -> Result<String, String> {
         }
         outputs.push(text);
     }
-    Ok(if outputs.len() == 1 { outputs.concat() } else { format!("[{}]", outputs.join(",")) })
+    Ok(if outputs.len() == 1 {
+        outputs.concat()
+    } else {
+        format!("[{}]", outputs.join(","))
+    })
 }
 
 /// An error quotes the whole value, and says only after it what went wrong.
@@ -46,36 +50,64 @@ fn both_ends(error: &str) -> String {
     if error.len() <= 2 * ERROR_END_BYTES {
         return error.to_owned();
     }
-    let [head, tail] = [ERROR_END_BYTES, error.len() - ERROR_END_BYTES].map(|at| error.floor_char_boundary(at));
+    let [head, tail] =
+        [ERROR_END_BYTES, error.len() - ERROR_END_BYTES].map(|at| error.floor_char_boundary(at));
     format!("{} … {}", &error[..head], &error[tail..])
 }
 
 fn compile(program: &str) -> Result<Filter<Data>, String> {
-    let prelude = load::parse(include_str!("prelude.jq"), |parser| parser.defs()).unwrap_or_default();
-    let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(prelude);
-    let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+    let prelude =
+        load::parse(include_str!("prelude.jq"), |parser| parser.defs()).unwrap_or_default();
+    let definitions = jaq_core::defs()
+        .chain(jaq_std::defs())
+        .chain(jaq_json::defs())
+        .chain(prelude);
+    let functions = jaq_core::funs()
+        .chain(jaq_std::funs())
+        .chain(jaq_json::funs());
     let at = |rest: &str, problem: String| {
-        let offset = if rest.is_empty() { program.len() } else { load::span(program, rest).start };
-        format!("{problem} at character {}", program.get(..offset).unwrap_or(program).chars().count() + 1)
+        let offset = if rest.is_empty() {
+            program.len()
+        } else {
+            load::span(program, rest).start
+        };
+        format!(
+            "{problem} at character {}",
+            program.get(..offset).unwrap_or(program).chars().count() + 1
+        )
     };
     let arena = Arena::default();
-    let modules = Loader::new(definitions).load(&arena, File { code: program, path: () }).map_err(|errors| {
-        let first = errors.into_iter().find_map(|(_, error)| match error {
-            load::Error::Io(_) => None,
-            load::Error::Lex(errors) => {
-                errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str())))
-            }
-            load::Error::Parse(errors) => {
-                errors.first().map(|(want, rest)| at(rest, format!("expected {}", want.as_str())))
-            }
-        });
-        first.unwrap_or_else(|| "modules cannot be imported".into())
-    })?;
-    let compiler = Compiler::default().with_funs(functions.filter(|(name, ..)| !UNAVAILABLE.contains(name)));
-    compiler.with_global_vars(["$__now"]).compile(modules).map_err(|errors| {
-        let first = errors.into_iter().flat_map(|(_, errors)| errors).next();
-        first.map_or_else(String::new, |(name, kind)| at(name, format!("unknown {} `{name}`", kind.as_str())))
-    })
+    let modules = Loader::new(definitions)
+        .load(
+            &arena,
+            File {
+                code: program,
+                path: (),
+            },
+        )
+        .map_err(|errors| {
+            let first = errors.into_iter().find_map(|(_, error)| match error {
+                load::Error::Io(_) => None,
+                load::Error::Lex(errors) => errors
+                    .first()
+                    .map(|(want, rest)| at(rest, format!("expected {}", want.as_str()))),
+                load::Error::Parse(errors) => errors
+                    .first()
+                    .map(|(want, rest)| at(rest, format!("expected {}", want.as_str()))),
+            });
+            first.unwrap_or_else(|| "modules cannot be imported".into())
+        })?;
+    let compiler =
+        Compiler::default().with_funs(functions.filter(|(name, ..)| !UNAVAILABLE.contains(name)));
+    compiler
+        .with_global_vars(["$__now"])
+        .compile(modules)
+        .map_err(|errors| {
+            let first = errors.into_iter().flat_map(|(_, errors)| errors).next();
+            first.map_or_else(String::new, |(name, kind)| {
+                at(name, format!("unknown {} `{name}`", kind.as_str()))
+            })
+        })
 }
 
 #[cfg(test)]
@@ -84,10 +116,17 @@ mod tests {
 
     #[test]
     fn one_output_is_itself_and_others_are_an_array() {
-        for (program, expected) in
-            [("add", "3"), (".[]", "[1,2]"), ("empty", "[]"), ("now | todate", "\"1970-01-01T00:01:00Z\"")]
-        {
-            assert_eq!(run(program, "[1,2]".into(), 60).as_deref(), Ok(expected), "{program}");
+        for (program, expected) in [
+            ("add", "3"),
+            (".[]", "[1,2]"),
+            ("empty", "[]"),
+            ("now | todate", "\"1970-01-01T00:01:00Z\""),
+        ] {
+            assert_eq!(
+                run(program, "[1,2]".into(), 60).as_deref(),
+                Ok(expected),
+                "{program}"
+            );
         }
     }
 
@@ -96,17 +135,25 @@ mod tests {
         for (program, expected) in [
             ("@csv", r#""-1,\"'=a\"\"\t\",,false""#),
             ("@tsv", r#""-1\t'=a\"\\t\t\tfalse""#),
+            (r#"["a;=1\t@b"] | @csv"#, r#""\"a;'=1\t'@b\"""#),
             ("map(IN(-1, false))", "[true,false,false,true]"),
             (".[:1] | INDEX(.)", r#"{"-1":-1}"#),
             ("[leaf_paths] | length", "4"),
         ] {
-            assert_eq!(run(program, r#"[-1,"=a\"\t",null,false]"#.into(), 0).as_deref(), Ok(expected), "{program}");
+            assert_eq!(
+                run(program, r#"[-1,"=a\"\t",null,false]"#.into(), 0).as_deref(),
+                Ok(expected),
+                "{program}"
+            );
         }
     }
 
     #[test]
     fn a_bad_program_is_refused_with_its_position() {
-        assert_eq!(check(". | lenght"), Err("unknown filter `lenght` at character 5".into()));
+        assert_eq!(
+            check(". | lenght"),
+            Err("unknown filter `lenght` at character 5".into())
+        );
         assert!(check("map(.a").unwrap_err().ends_with("at character 7"));
         assert!(check("env").is_err());
     }

@@ -1,15 +1,14 @@
 //! `Safeguard_Discover`: the catalog's ranking as a short page, led by a recipe when one clearly fits.
 
+use sallyport_guest::{
+    Arguments, Method,
+    catalog::{self, Operation, Parameter, Upload},
+    clip, http,
+};
+
 use crate::{
-    Answer, Context, Settings,
-    arguments::Arguments,
-    credential,
-    failure::clip,
-    glue::{
-        Method,
-        catalog::{self, Operation, Parameter, Upload},
-        http,
-    },
+    context::{Answer, Context, Settings},
+    kinds,
     library::{self, Document},
     listing, target,
 };
@@ -24,11 +23,20 @@ const SUMMARY_BYTES: usize = 110;
 const MAX_RECIPES: usize = 2;
 
 pub fn run(arguments: &Arguments, context: &Context) -> Answer {
-    let service = arguments.text("service")?.as_deref().map(target::parse_service).transpose()?;
-    let method = arguments.text("method")?.as_deref().map(target::parse_method).transpose()?;
+    let service = arguments
+        .text("service")?
+        .as_deref()
+        .map(target::parse_service)
+        .transpose()?;
+    let method = arguments
+        .text("method")?
+        .as_deref()
+        .map(target::parse_method)
+        .transpose()?;
     let verbose = arguments.flag("verbose")?;
     let limit = arguments.integer("limit")?;
-    let offset = u32::try_from(arguments.integer("offset")?.unwrap_or(0)).map_err(|_| "`offset` must be 0 or more.")?;
+    let offset = u32::try_from(arguments.integer("offset")?.unwrap_or(0))
+        .map_err(|_| "`offset` must be 0 or more.")?;
     let (search, alias) = (arguments.text("search")?, arguments.text("query")?);
 
     let mut text = String::new();
@@ -46,7 +54,12 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
 
     let take = limit.unwrap_or(DEFAULT_ROWS).clamp(1, MAX_ROWS) as u32;
     let hits = catalog::search(&search, service, method, offset, take, verbose);
-    if search.to_lowercase().contains("batch") && !hits.operations.iter().any(|hit| hit.template.contains("Batch")) {
+    if search.to_lowercase().contains("batch")
+        && !hits
+            .operations
+            .iter()
+            .any(|hit| hit.template.contains("Batch"))
+    {
         text.push_str("No batch operation is among these. An action on one id has no batch form: call it per id.\n");
     }
     if hits.total == 0 {
@@ -57,10 +70,20 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
         );
         return Ok(listing::DISCOVER.reply(arguments, text));
     }
-    let cap = if verbose || limit.is_some() { MAX_BYTES } else { DEFAULT_BYTES };
-    let budget = cap.min(context.settings.max_response_chars).saturating_sub(text.len() + FRAME_BYTES);
+    let cap = if verbose || limit.is_some() {
+        MAX_BYTES
+    } else {
+        DEFAULT_BYTES
+    };
+    let budget = cap
+        .min(context.settings.max_response_chars)
+        .saturating_sub(text.len() + FRAME_BYTES);
     let rows = hits.operations.iter().map(|operation| {
-        let details = if verbose { details(operation, &context.settings) } else { String::new() };
+        let details = if verbose {
+            details(operation, &context.settings)
+        } else {
+            String::new()
+        };
         format!("{}{}\n{details}", row(operation), mark(operation))
     });
     text.push_str(&page(rows, offset as usize, hits.total as usize, budget));
@@ -68,22 +91,41 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
 }
 
 pub fn row(operation: &Operation) -> String {
-    let (method, service) = (target::method_name(operation.method), target::service_name(operation.service));
-    let body = if matches!(operation.takes, Upload::Nothing) { "" } else { "  [body]" };
-    format!("{method:<7}{service:<13}{}{body}  -- {}", operation.template, clip(&operation.summary, SUMMARY_BYTES))
+    let (method, service) = (
+        target::method_name(operation.method),
+        target::service_name(operation.service),
+    );
+    let body = if matches!(operation.takes, Upload::Nothing) {
+        ""
+    } else {
+        "  [body]"
+    };
+    format!(
+        "{method:<7}{service:<13}{}{body}  -- {}",
+        operation.template,
+        clip(&operation.summary, SUMMARY_BYTES)
+    )
 }
 
 /// What the policy would say to `Safeguard_Execute`, for ids in general.
 pub fn verdict(operation: &Operation) -> http::Verdict {
-    let path: Vec<_> = segments(operation).map(|part| if part.starts_with('{') { "0" } else { part }).collect();
+    let path: Vec<_> = segments(operation)
+        .map(|part| if part.starts_with('{') { "0" } else { part })
+        .collect();
     let request = target::core_request(operation.method, &path, &[], None);
-    http::rehearse(&http::Request { service: operation.service, ..request }).verdict
+    http::judge(
+        "Safeguard_Execute",
+        &http::Request {
+            service: operation.service,
+            ..request
+        },
+    )
 }
 
 /// The call that stands in for Execute on a secret route.
 pub fn credential_call(operation: &Operation) -> String {
     let path: Vec<_> = segments(operation).map(str::to_owned).collect();
-    let kind = credential::kind_of(operation.method, &path).map(|kind| format!(" kind={kind}"));
+    let kind = kinds::kind_of(operation.method, &path).map(|kind| format!(" kind={kind}"));
     format!("Safeguard_RetrieveCredential{}", kind.unwrap_or_default())
 }
 
@@ -95,7 +137,9 @@ fn mark(operation: &Operation) -> String {
     match verdict(operation) {
         http::Verdict::Allowed => String::new(),
         http::Verdict::NeedsConfirmation => "  [a person must confirm]".into(),
-        http::Verdict::SecretRoute => format!("  [use {}]", credential_call(operation)),
+        http::Verdict::Refused(refusal) if refusal.rule == http::Rule::SecretRoute => {
+            format!("  [use {}]", credential_call(operation))
+        }
         http::Verdict::Refused(_) => "  [refused by policy]".into(),
     }
 }
@@ -112,15 +156,25 @@ fn usage(known: u32) -> String {
 }
 
 fn recipe_lead(recipes: &[&Document]) -> String {
-    let Some((best, others)) = recipes.split_first() else { return String::new() };
+    let Some((best, others)) = recipes.split_first() else {
+        return String::new();
+    };
     let mut lead = format!(
         "Strong recipe match: {0} -- {1}\n  Safeguard_Reference {{\"topic\":\"workflows\",\"id\":\"{0}\"}}\n",
         best.id,
         best.description()
     );
-    lead.extend(best.header("tools").map(|tools| format!("  Tools: {tools}\n")));
+    lead.extend(
+        best.header("tools")
+            .map(|tools| format!("  Tools: {tools}\n")),
+    );
     lead.extend(best.header("tags").map(|tags| format!("  Tags: {tags}\n")));
-    lead.extend(others.iter().take(MAX_RECIPES).map(|other| format!("Related recipe: {}\n", other.id)));
+    lead.extend(
+        others
+            .iter()
+            .take(MAX_RECIPES)
+            .map(|other| format!("Related recipe: {}\n", other.id)),
+    );
     lead + "\n"
 }
 
@@ -137,7 +191,8 @@ fn page(rows: impl Iterator<Item = String>, offset: usize, total: usize, budget:
     if end == offset {
         return format!("Only {total} endpoints match; lower `offset`.");
     }
-    let more = (end < total).then(|| format!("More: repeat with offset={end}, or a larger limit. "));
+    let more =
+        (end < total).then(|| format!("More: repeat with offset={end}, or a larger limit. "));
     format!(
         "Endpoints {} to {end} of {total}:\n{shown}{}Safeguard_Schema gives bodies and fields.",
         offset + 1,
@@ -146,7 +201,8 @@ fn page(rows: impl Iterator<Item = String>, offset: usize, total: usize, budget:
 }
 
 fn details(operation: &Operation, settings: &Settings) -> String {
-    let (mut preferred, mut other, mut in_path, mut defaults) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut preferred, mut other, mut in_path, mut defaults) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for parameter in &operation.parameters {
         let Parameter { name, kind, .. } = parameter;
         if parameter.in_path {
@@ -154,7 +210,10 @@ fn details(operation: &Operation, settings: &Settings) -> String {
         } else if parameter.preferred {
             preferred.push(format!("{name} ({kind}) [preferred]"));
         } else {
-            other.push(format!("{name}{}", if parameter.required { "*" } else { "" }));
+            other.push(format!(
+                "{name}{}",
+                if parameter.required { "*" } else { "" }
+            ));
         }
         match name.as_str() {
             "limit" if operation.method == Method::Get && settings.auto_inject_limit => {
@@ -166,10 +225,17 @@ fn details(operation: &Operation, settings: &Settings) -> String {
             _ => {}
         }
     }
-    [("Preferred params", preferred), ("Other params", other), ("Path params", in_path), ("Defaults", defaults)]
-        .into_iter()
-        .filter(|(_, items)| !items.is_empty())
-        .fold(String::new(), |text, (label, items)| format!("{text}    {label}: {}\n", items.join(", ")))
+    [
+        ("Preferred params", preferred),
+        ("Other params", other),
+        ("Path params", in_path),
+        ("Defaults", defaults),
+    ]
+    .into_iter()
+    .filter(|(_, items)| !items.is_empty())
+    .fold(String::new(), |text, (label, items)| {
+        format!("{text}    {label}: {}\n", items.join(", "))
+    })
 }
 
 #[cfg(test)]
@@ -179,11 +245,31 @@ mod tests {
     #[test]
     fn the_next_offset_is_the_first_row_left_out() {
         for (offset, total, budget, expected) in [
-            (0, 3, 100, "Endpoints 1 to 3 of 3:\nrow\nrow\nrow\nSafeguard_Schema"),
-            (10, 40, 9, "Endpoints 11 to 12 of 40:\nrow\nrow\nMore: repeat with offset=12,"),
-            (0, 3, 0, "Endpoints 1 to 1 of 3:\nrow\nMore: repeat with offset=1,"),
+            (
+                0,
+                3,
+                100,
+                "Endpoints 1 to 3 of 3:\nrow\nrow\nrow\nSafeguard_Schema",
+            ),
+            (
+                10,
+                40,
+                9,
+                "Endpoints 11 to 12 of 40:\nrow\nrow\nMore: repeat with offset=12,",
+            ),
+            (
+                0,
+                3,
+                0,
+                "Endpoints 1 to 1 of 3:\nrow\nMore: repeat with offset=1,",
+            ),
         ] {
-            let text = page(std::iter::repeat_n("row\n".to_owned(), 3), offset, total, budget);
+            let text = page(
+                std::iter::repeat_n("row\n".to_owned(), 3),
+                offset,
+                total,
+                budget,
+            );
             assert!(text.starts_with(expected), "{text}");
         }
         assert!(page(std::iter::empty(), 50, 3, 100).contains("lower `offset`"));

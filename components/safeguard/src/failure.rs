@@ -2,40 +2,46 @@
 
 use serde_json::Value;
 
-use crate::{
-    glue::{catalog, hints, http},
-    target,
-};
+use sallyport_guest::{Method, catalog, clip, hints, http};
+
+use crate::target;
 
 const MAX_LINE_BYTES: usize = 700;
 const MAX_FIELDS: usize = 12;
 const MAX_INNER_ERRORS: usize = 3;
+const UNREADABLE: &str = "Nothing was changed, because the present state could not be read.";
 
 /// Sends a request for JSON. An empty reply is null.
 pub fn fetch(request: &http::Request) -> Result<Value, String> {
     match send(request)?.body {
         http::Body::Empty => Ok(Value::Null),
-        http::Body::Json(text) => serde_json::from_str(&text).map_err(|_| not_json("JSON that is nested too deeply")),
-        http::Body::Withheld(what) => Err(not_json(&what)),
+        http::Body::Json(text) => {
+            serde_json::from_str(&text).map_err(|_| not_json("JSON that is nested too deeply"))
+        }
+        http::Body::Withheld(what) | http::Body::Unexpected(what) => Err(not_json(&what)),
         http::Body::Text(_) => Err(not_json("plain text")),
-        http::Body::Secret(_) | http::Body::Link(_) => Err(not_sent(http::Failure::SecretRoute)),
+        http::Body::Secret(_) | http::Body::Link(_) => Err(not_json("a credential")),
     }
 }
 
 /// Sends a request, and turns all but a 2xx answer into an error.
 pub fn send(request: &http::Request) -> Result<http::Response, String> {
-    let response = http::send(request).map_err(not_sent)?;
-    if succeeded(&response) { Ok(response) } else { Err(rejected(request, &response)) }
-}
-
-pub fn succeeded(response: &http::Response) -> bool {
-    (200..300).contains(&response.status)
+    let response = sallyport_guest::send(request).map_err(not_sent)?;
+    if response.succeeded() {
+        Ok(response)
+    } else {
+        Err(rejected(request, &response))
+    }
 }
 
 pub fn not_sent(failure: http::Failure) -> String {
     match failure {
-        http::Failure::Refused(text) | http::Failure::Unavailable(text) => text,
-        http::Failure::SecretRoute => "This route returns a secret. Use Safeguard_RetrieveCredential.".into(),
+        http::Failure::Refused(http::Refusal { text, .. }) | http::Failure::Unavailable(text) => {
+            text
+        }
+        http::Failure::Unreadable(response) => {
+            format!("{UNREADABLE}\n{}", describe(&response).0.join("\n"))
+        }
         http::Failure::SignedOut => "Not signed in. Call Safeguard_Connect.".into(),
         http::Failure::OutcomeUnknown(text) => format!(
             "Outcome unknown: {text}\nThe change may have been applied, and was not sent again. \
@@ -58,27 +64,52 @@ pub fn rejected(request: &http::Request, response: &http::Response) -> String {
     with_hint(lines, request, &rejection)
 }
 
-/// A query that is refused for naming a secret often only guessed at a flag, such as `MustChangePassword`.
-pub fn refused(request: &http::Request, reason: String) -> String {
-    if !reason.contains("`secret-probe`") {
-        return reason;
-    }
-    let rejection = hints::Rejection { status: 0, code: None, message: "filter".into(), names_fields: false };
-    with_hint(vec![reason], request, &rejection)
+/// For a write whose entity the gate could not read.
+pub fn unreadable(write: &http::Request, response: &http::Response) -> String {
+    let read = http::Request::new(write.service, Method::Get, write.path.clone());
+    format!("{UNREADABLE}\n{}", rejected(&read, response))
 }
 
-fn with_hint(mut lines: Vec<String>, request: &http::Request, rejection: &hints::Rejection) -> String {
+/// A query that is refused for naming a secret often only guessed at a flag, such as `MustChangePassword`.
+pub fn refused(request: &http::Request, refusal: http::Refusal) -> String {
+    if refusal.rule != http::Rule::SecretProbe {
+        return refusal.text;
+    }
+    let rejection = hints::Rejection {
+        status: 0,
+        code: None,
+        message: "filter".into(),
+        names_fields: false,
+    };
+    with_hint(vec![refusal.text], request, &rejection)
+}
+
+fn with_hint(
+    mut lines: Vec<String>,
+    request: &http::Request,
+    rejection: &hints::Rejection,
+) -> String {
     let operations = catalog::route(&request.path);
-    let operation = operations.iter().find(|found| found.method == request.method && found.service == request.service);
-    let attempt = hints::Attempt { method: request.method, path: request.path.clone(), query: request.query.clone() };
+    let operation = operations
+        .iter()
+        .find(|found| found.method == request.method && found.service == request.service);
+    let attempt = hints::Attempt {
+        method: request.method,
+        path: request.path.clone(),
+        query: request.query.clone(),
+    };
     if let Some(hint) = hints::explain(&attempt, operation.map(|found| found.id), rejection) {
         lines.push(format!("Hint: {}", clip(&hint.text, 2 * MAX_LINE_BYTES)));
-        lines.extend(
-            hint.corrected.map(|call| corrected_call(&target::call_arguments(call.method, &call.path, &call.query))),
-        );
-        lines.extend(
-            hint.recipe.map(|id| format!(r#"Recipe: Safeguard_Reference {{"topic":"workflows","id":"{id}"}}"#)),
-        );
+        lines.extend(hint.corrected.map(|call| {
+            corrected_call(&target::call_arguments(
+                call.method,
+                &call.path,
+                &call.query,
+            ))
+        }));
+        lines.extend(hint.recipe.map(|id| {
+            format!(r#"Recipe: Safeguard_Reference {{"topic":"workflows","id":"{id}"}}"#)
+        }));
     }
     lines.join("\n")
 }
@@ -87,52 +118,81 @@ pub fn corrected_call(arguments: &Value) -> String {
     format!("Corrected call (keep any body, jq and flags): Safeguard_Execute {arguments}")
 }
 
-/// At most `max_bytes` of text, ending in an ellipsis if it was longer.
-pub fn clip(text: &str, max_bytes: usize) -> String {
-    if text.len() <= max_bytes {
-        return text.to_owned();
-    }
-    format!("{}…", &text[..text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()))])
-}
-
 /// What the appliance said, as lines to show and as the facts that a hint rests on.
 fn describe(response: &http::Response) -> (Vec<String>, hints::Rejection) {
     let error: Value = match &response.body {
         http::Body::Json(text) => serde_json::from_str(text).unwrap_or_default(),
         http::Body::Text(text) => text.trim().into(),
-        http::Body::Withheld(what) => format!("The reply was {what}, and is not shown.").into(),
+        http::Body::Withheld(what) | http::Body::Unexpected(what) => {
+            format!("The reply was {what}, and is not shown.").into()
+        }
         _ => Value::Null,
     };
     let fields = invalid_fields(&error);
-    let code = error["Code"].as_u64().and_then(|code| u32::try_from(code).ok());
+    let code = error["Code"]
+        .as_u64()
+        .and_then(|code| u32::try_from(code).ok());
     let message = clip(&message_of(&error), MAX_LINE_BYTES);
 
     let mut lines = vec![format!("Safeguard API error (HTTP {}).", response.status)];
     lines.extend((!message.is_empty()).then(|| format!("Message: {message}")));
     lines.extend(code.map(|code| format!("Code: {code}")));
-    let causes = std::iter::successors(Some(&error), |outer| outer.get("InnerError").filter(|inner| !inner.is_null()));
+    let causes = std::iter::successors(Some(&error), |outer| {
+        outer.get("InnerError").filter(|inner| !inner.is_null())
+    });
     for inner in causes.skip(1).take(MAX_INNER_ERRORS) {
-        let code = inner["Code"].as_u64().map(|code| format!(" (code {code})")).unwrap_or_default();
-        lines.push(format!("InnerError: {}{code}", clip(&message_of(inner), MAX_LINE_BYTES / 2)));
+        let code = inner["Code"]
+            .as_u64()
+            .map(|code| format!(" (code {code})"))
+            .unwrap_or_default();
+        lines.push(format!(
+            "InnerError: {}{code}",
+            clip(&message_of(inner), MAX_LINE_BYTES / 2)
+        ));
     }
     if !fields.is_empty() {
         lines.push("Validation errors:".into());
-        lines.extend(fields.iter().take(MAX_FIELDS).map(|field| format!("- {}", clip(field, MAX_LINE_BYTES / 2))));
-        lines.extend((fields.len() > MAX_FIELDS).then(|| format!("- and {} more", fields.len() - MAX_FIELDS)));
+        lines.extend(
+            fields
+                .iter()
+                .take(MAX_FIELDS)
+                .map(|field| format!("- {}", clip(field, MAX_LINE_BYTES / 2))),
+        );
+        lines.extend(
+            (fields.len() > MAX_FIELDS)
+                .then(|| format!("- and {} more", fields.len() - MAX_FIELDS)),
+        );
     }
     if let Some(wait) = &response.retry_after {
-        let unit = if wait.parse::<u32>().is_ok() { " seconds" } else { "" };
+        let unit = if wait.parse::<u32>().is_ok() {
+            " seconds"
+        } else {
+            ""
+        };
         lines.push(format!("Retry-After: {}{unit}", clip(wait, 60)));
     }
     if (300..400).contains(&response.status) {
-        lines.push("Redirects are never followed. An operator should check the appliance's address.".into());
+        lines.push(
+            "Redirects are never followed. An operator should check the appliance's address."
+                .into(),
+        );
     }
-    (lines, hints::Rejection { status: response.status, code, message, names_fields: !fields.is_empty() })
+    (
+        lines,
+        hints::Rejection {
+            status: response.status,
+            code,
+            message,
+            names_fields: !fields.is_empty(),
+        },
+    )
 }
 
 /// The text of an appliance error, a token service error, or whatever came in their place.
 pub fn message_of(error: &Value) -> String {
-    let said = ["Message", "message", "error_description"].into_iter().find_map(|key| error.get(key));
+    let said = ["Message", "message", "error_description"]
+        .into_iter()
+        .find_map(|key| error.get(key));
     match said.unwrap_or(error) {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
@@ -147,11 +207,18 @@ pub fn invalid_fields(error: &Value) -> Vec<String> {
         other => message_of(other),
     };
     let by_name = error["ModelState"].as_object().into_iter().flatten();
-    let listed = error["ValidationErrors"].as_array().into_iter().flatten().map(|entry| match entry {
-        Value::Object(parts) => parts.values().map(texts).collect::<Vec<_>>().join(": "),
-        other => texts(other),
-    });
-    by_name.map(|(field, value)| format!("{field}: {}", texts(value))).chain(listed).collect()
+    let listed = error["ValidationErrors"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|entry| match entry {
+            Value::Object(parts) => parts.values().map(texts).collect::<Vec<_>>().join(": "),
+            other => texts(other),
+        });
+    by_name
+        .map(|(field, value)| format!("{field}: {}", texts(value)))
+        .chain(listed)
+        .collect()
 }
 
 #[cfg(test)]
@@ -160,7 +227,16 @@ mod tests {
 
     fn lines(status: u16, body: http::Body, retry_after: Option<&str>) -> Vec<String> {
         let retry_after = retry_after.map(str::to_owned);
-        describe(&http::Response { status, body, masked: Vec::new(), location: None, retry_after, date: None }).0
+        describe(&http::Response {
+            status,
+            body,
+            masked: Vec::new(),
+            location: None,
+            retry_after,
+            date: None,
+            changes: None,
+        })
+        .0
     }
 
     #[test]

@@ -53,8 +53,13 @@ const MAX_SEARCH_WORDS: usize = 32;
 
 /// The Markdown of a resource, by URI, or of a recipe, by id.
 pub fn document(name: &str) -> Option<&'static str> {
-    let (shelf, id) = name.strip_prefix(URI_SCHEME).map_or((RECIPES, name), |id| (GUIDES, id));
-    shelf.iter().find(|document| document.id.eq_ignore_ascii_case(id)).map(|document| document.text)
+    let (shelf, id) = name
+        .strip_prefix(URI_SCHEME)
+        .map_or((RECIPES, name), |id| (GUIDES, id));
+    shelf
+        .iter()
+        .find(|document| document.id.eq_ignore_ascii_case(id))
+        .map(|document| document.text)
 }
 
 /// The recipes whose id or a tag says what the search says, best first.
@@ -64,7 +69,10 @@ pub fn strong_matches(search: &str) -> Vec<&'static Document> {
     if wanted.is_empty() {
         return Vec::new();
     }
-    let mut ranked: Vec<_> = RECIPES.iter().filter_map(|recipe| Some((recipe.fit(&wanted)?, recipe))).collect();
+    let mut ranked: Vec<_> = RECIPES
+        .iter()
+        .filter_map(|recipe| Some((recipe.fit(&wanted)?, recipe)))
+        .collect();
     ranked.sort_by_key(|(fit, _)| std::cmp::Reverse(*fit));
     ranked.into_iter().map(|(_, recipe)| recipe).collect()
 }
@@ -86,11 +94,19 @@ impl Document {
     }
 
     pub fn title(&self) -> &'static str {
-        self.text.lines().next().unwrap_or_default().trim_start_matches("# ")
+        self.text
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("# ")
     }
 
     pub fn description(&self) -> &'static str {
-        self.text.lines().nth(1).unwrap_or_default().trim_start_matches("description: ")
+        self.text
+            .lines()
+            .nth(1)
+            .unwrap_or_default()
+            .trim_start_matches("description: ")
     }
 
     /// The value of a `name: value` header line.
@@ -101,19 +117,33 @@ impl Document {
 
     /// Each level-2 section as its heading and its whole text, less the leading `## `.
     pub fn sections(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        self.text.split("\n## ").skip(1).map(|section| (section.lines().next().unwrap_or_default(), section.trim_end()))
+        self.text.split("\n## ").skip(1).map(|section| {
+            (
+                section.lines().next().unwrap_or_default(),
+                section.trim_end(),
+            )
+        })
     }
 
     fn fit(&self, wanted: &[&str]) -> Option<Fit> {
         let tags = self.header("tags").unwrap_or_default();
         // Taking roots is most of the cost, and a root is the start of its word.
         let is_met = |text: &&str| wanted.iter().any(|root| text.contains(root));
-        let mut words: Vec<_> = Some(self.id).filter(is_met).into_iter().flat_map(roots).collect();
+        let mut words: Vec<_> = Some(self.id)
+            .filter(is_met)
+            .into_iter()
+            .flat_map(roots)
+            .collect();
         if words == wanted {
             return Some(Fit::Id);
         }
         let mut best = holds(&words, wanted).then_some(Fit::PartOfId);
-        for tag in Some(tags).filter(is_met).into_iter().flat_map(|tags| tags.split(',')).filter(is_met) {
+        for tag in Some(tags)
+            .filter(is_met)
+            .into_iter()
+            .flat_map(|tags| tags.split(','))
+            .filter(is_met)
+        {
             words.clear();
             words.extend(roots(tag));
             if words == wanted {
@@ -135,11 +165,20 @@ fn holds(words: &[&str], run: &[&str]) -> bool {
 /// The words of lower-case text, less fillers and common endings. A real stemmer would cost more than the search.
 fn roots(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !matches!(*word, "" | "a" | "an" | "the" | "this" | "our" | "all" | "from"))
+        .filter(|word| {
+            !matches!(
+                *word,
+                "" | "a" | "an" | "the" | "this" | "our" | "all" | "from"
+            )
+        })
         .map(|word| {
             ["ing", "ed", "s", "ure", "ion", "e", "y"]
                 .into_iter()
-                .fold(word, |word, ending| word.strip_suffix(ending).filter(|root| root.len() > 2).unwrap_or(word))
+                .fold(word, |word, ending| {
+                    word.strip_suffix(ending)
+                        .filter(|root| root.len() > 2)
+                        .unwrap_or(word)
+                })
         })
 }
 
@@ -150,15 +189,31 @@ mod tests {
     #[test]
     fn every_file_is_embedded_with_its_header() {
         for (folder, shelf) in [("reference", GUIDES), ("recipes", RECIPES)] {
-            let files = std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+            let files =
+                std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
             assert_eq!(files.count(), shelf.len(), "{folder}");
         }
         for recipe in RECIPES {
-            assert_eq!(recipe.header("description"), Some(recipe.description()), "{}", recipe.id);
-            assert!(recipe.header("tags").is_some_and(|tags| tags == tags.to_lowercase()), "{}", recipe.id);
+            assert_eq!(
+                recipe.header("description"),
+                Some(recipe.description()),
+                "{}",
+                recipe.id
+            );
+            assert!(
+                recipe
+                    .header("tags")
+                    .is_some_and(|tags| tags == tags.to_lowercase()),
+                "{}",
+                recipe.id
+            );
             assert_eq!(document(recipe.id), Some(recipe.text));
         }
-        assert!(GUIDES.iter().all(|guide| document(&guide.uri()) == Some(guide.text)));
+        assert!(
+            GUIDES
+                .iter()
+                .all(|guide| document(&guide.uri()) == Some(guide.text))
+        );
     }
 
     #[test]
@@ -173,7 +228,11 @@ mod tests {
             ("syslog server status", None),
             ("the", None),
         ] {
-            assert_eq!(strong_matches(search).first().map(|recipe| recipe.id), expected, "{search}");
+            assert_eq!(
+                strong_matches(search).first().map(|recipe| recipe.id),
+                expected,
+                "{search}"
+            );
         }
     }
 }

@@ -1,15 +1,14 @@
 //! `Safeguard_Schema`: picks the operation that a path means. The catalog writes its description.
 
+use sallyport_guest::{
+    Arguments, Method,
+    catalog::{self, Operation},
+    http::{Rule, Verdict},
+};
+
 use crate::{
-    Answer, Context,
-    arguments::Arguments,
-    discover,
-    glue::{
-        Method,
-        catalog::{self, Operation},
-        http::Verdict,
-    },
-    listing,
+    context::{Answer, Context},
+    discover, listing,
     target::{self, method_name, service_name},
 };
 
@@ -17,8 +16,16 @@ const SUGGESTIONS: u32 = 3;
 
 pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     let (path, _) = target::parse_path(&arguments.required_text("path")?)?;
-    let method = arguments.text("method")?.as_deref().map(target::parse_method).transpose()?;
-    let service = arguments.text("service")?.as_deref().map(target::parse_service).transpose()?;
+    let method = arguments
+        .text("method")?
+        .as_deref()
+        .map(target::parse_method)
+        .transpose()?;
+    let service = arguments
+        .text("service")?
+        .as_deref()
+        .map(target::parse_service)
+        .transpose()?;
     let depth = arguments.integer("depth")?.unwrap_or(1).clamp(1, 3) as u32;
     catalog::status()?;
 
@@ -31,35 +38,64 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     match discover::verdict(operation) {
         Verdict::Allowed => {}
         Verdict::NeedsConfirmation => notes.push("A person must confirm this call.".into()),
-        Verdict::SecretRoute => {
-            notes.push(format!("It returns a secret: use {}.", discover::credential_call(operation)))
+        Verdict::Refused(refusal) if refusal.rule == Rule::SecretRoute => notes.push(format!(
+            "It returns a secret: use {}.",
+            discover::credential_call(operation)
+        )),
+        Verdict::Refused(refusal) => {
+            notes.push(format!("Safeguard_Execute would answer: {}", refusal.text))
         }
-        Verdict::Refused(why) => notes.push(format!("Safeguard_Execute would answer: {why}")),
     }
     let notes = notes.join("\n");
-    let budget = context.settings.max_response_chars.saturating_sub(notes.len() + 1);
-    let described = catalog::describe(operation.id, depth, u32::try_from(budget).unwrap_or(u32::MAX));
+    let budget = context
+        .settings
+        .max_response_chars
+        .saturating_sub(notes.len() + 1);
+    let described = catalog::describe(
+        operation.id,
+        depth,
+        u32::try_from(budget).unwrap_or(u32::MAX),
+    );
     Ok(listing::SCHEMA.reply(arguments, format!("{}\n{notes}", described.trim_end())))
 }
 
 /// Says that the catalog lacks an operation, and what it has instead.
 pub fn unavailable(path: &[String], fitting: &[Operation]) -> String {
-    let rows = |operations: &[Operation]| operations.iter().map(discover::row).collect::<Vec<_>>().join("\n");
+    let rows = |operations: &[Operation]| {
+        operations
+            .iter()
+            .map(discover::row)
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     let shown = target::path_text(path);
     if !fitting.is_empty() {
-        return format!("No schema is available for that method on {shown}. The path has:\n{}", rows(fitting));
+        return format!(
+            "No schema is available for that method on {shown}. The path has:\n{}",
+            rows(fitting)
+        );
     }
     let nearest = catalog::search(&path.join(" "), None, None, 0, SUGGESTIONS, false).operations;
-    let nearest = if nearest.is_empty() { String::new() } else { format!(" Nearest:\n{}", rows(&nearest)) };
+    let nearest = if nearest.is_empty() {
+        String::new()
+    } else {
+        format!(" Nearest:\n{}", rows(&nearest))
+    };
     format!("No schema is available for {shown}. Safeguard_Discover finds paths.{nearest}")
 }
 
 /// `fitting` is closest first.
 fn choose(fitting: &[Operation], method: Option<Method>) -> Option<&Operation> {
-    let with = |method: Method| fitting.iter().find(move |operation| operation.method == method);
+    let with = |method: Method| {
+        fitting
+            .iter()
+            .find(move |operation| operation.method == method)
+    };
     let closest = fitting.first()?;
     match method {
-        Some(Method::Patch) => with(Method::Patch).or_else(|| with(Method::Get).and(with(Method::Put))),
+        Some(Method::Patch) => {
+            with(Method::Patch).or_else(|| with(Method::Get).and(with(Method::Put)))
+        }
         Some(method) => with(method),
         None => ([Method::Post, Method::Get].into_iter().filter_map(with))
             .find(|operation| operation.template == closest.template)
@@ -74,15 +110,24 @@ fn alternatives(fitting: &[Operation], chosen: &Operation, asked: Option<Method>
         notes.push("With PATCH, send only the properties to change; none is required.".to_owned());
     }
     let mut methods = Vec::new();
-    for other in fitting.iter().filter(|other| other.template == chosen.template && other.id != chosen.id) {
+    for other in fitting
+        .iter()
+        .filter(|other| other.template == chosen.template && other.id != chosen.id)
+    {
         if other.service == chosen.service {
             methods.push(method_name(other.method));
         } else if other.method == chosen.method {
-            notes.push(format!("Another service has this path too: pass service={}.", service_name(other.service)));
+            notes.push(format!(
+                "Another service has this path too: pass service={}.",
+                service_name(other.service)
+            ));
         }
     }
     if asked.is_none() && !methods.is_empty() {
-        notes.push(format!("Pass `method` for this path's other operations: {}.", methods.join(", ")));
+        notes.push(format!(
+            "Pass `method` for this path's other operations: {}.",
+            methods.join(", ")
+        ));
     }
     notes
 }
@@ -90,7 +135,7 @@ fn alternatives(fitting: &[Operation], chosen: &Operation, asked: Option<Method>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::glue::Service;
+    use sallyport_guest::Service;
 
     fn operation((method, template): (Method, &str)) -> Operation {
         Operation {

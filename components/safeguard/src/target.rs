@@ -5,7 +5,7 @@
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::glue::{Method, Service, http};
+use sallyport_guest::{Method, Service, http};
 
 /// Query options in the order sent, not percent-encoded.
 pub type Pairs = Vec<(String, String)>;
@@ -19,21 +19,33 @@ pub fn parse_path(text: &str) -> Result<(Vec<String>, Pairs), String> {
         return Err("`path` cannot be a URL: the server chooses the appliance. Give a path such as /v4/Users.".into());
     }
     let path = path.strip_prefix('/').unwrap_or(path);
-    let segments: Vec<_> = path.strip_suffix('/').unwrap_or(path).split('/').map(decode).collect();
+    let segments: Vec<_> = path
+        .strip_suffix('/')
+        .unwrap_or(path)
+        .split('/')
+        .map(decode)
+        .collect();
     if let [first, service, rest @ ..] = segments.as_slice()
         && first.eq_ignore_ascii_case("service")
-        && SERVICE_ROOTS.iter().any(|root| root.eq_ignore_ascii_case(service))
+        && SERVICE_ROOTS
+            .iter()
+            .any(|root| root.eq_ignore_ascii_case(service))
     {
         let bare = path_text(below_version(rest));
-        return Err(format!("Leave /service/{service} out of `path`; the server adds it. Use {bare}"));
+        return Err(format!(
+            "Leave /service/{service} out of `path`; the server adds it. Use {bare}"
+        ));
     }
     let segments = below_version(&segments);
-    let is_unclear =
-        |segment: &String| matches!(segment.as_str(), "" | "." | "..") || segment.contains(['/', '\\', '#', '?']);
+    let is_unclear = |segment: &String| {
+        matches!(segment.as_str(), "" | "." | "..") || segment.contains(['/', '\\', '#', '?'])
+    };
     if segments.is_empty() || segments.iter().any(is_unclear) {
-        return Err("`path` must be a plain path such as /v4/Users/7, with no empty, `.` or `..` segment, \
+        return Err(
+            "`path` must be a plain path such as /v4/Users/7, with no empty, `.` or `..` segment, \
                     no `#` or backslash, and no encoded `/` or `?`. Safeguard_Discover finds paths."
-            .into());
+                .into(),
+        );
     }
     Ok((segments.to_vec(), parse_query(query)?))
 }
@@ -49,7 +61,9 @@ pub fn parse_query(text: &str) -> Result<Pairs, String> {
             None if part.trim().is_empty() => {}
             // Anything else is a filter without its name, or the rest of a search such as q=R&D.
             None if part.bytes().all(|byte| byte.is_ascii_alphanumeric())
-                && pairs.last().is_none_or(|(name, _)| !name.eq_ignore_ascii_case("q")) =>
+                && pairs
+                    .last()
+                    .is_none_or(|(name, _)| !name.eq_ignore_ascii_case("q")) =>
             {
                 pairs.push((part.to_owned(), String::new()));
             }
@@ -66,10 +80,16 @@ pub fn parse_query(text: &str) -> Result<Pairs, String> {
 }
 
 pub fn parse_method(text: &str) -> Result<Method, String> {
-    [Method::Get, Method::Post, Method::Put, Method::Patch, Method::Delete]
-        .into_iter()
-        .find(|method| method_name(*method).eq_ignore_ascii_case(text.trim()))
-        .ok_or_else(|| "`method` must be GET, POST, PUT, PATCH or DELETE.".into())
+    [
+        Method::Get,
+        Method::Post,
+        Method::Put,
+        Method::Patch,
+        Method::Delete,
+    ]
+    .into_iter()
+    .find(|method| method_name(*method).eq_ignore_ascii_case(text.trim()))
+    .ok_or_else(|| "`method` must be GET, POST, PUT, PATCH or DELETE.".into())
 }
 
 pub fn parse_service(text: &str) -> Result<Service, String> {
@@ -98,14 +118,20 @@ pub fn service_name(service: Service) -> &'static str {
     }
 }
 
-pub fn core_request(method: Method, path: &[&str], query: &[(&str, &str)], body: Option<String>) -> http::Request {
+pub fn core_request(
+    method: Method,
+    path: &[&str],
+    query: &[(&str, &str)],
+    body: Option<String>,
+) -> http::Request {
+    let path = path.iter().map(|segment| (*segment).to_owned()).collect();
     http::Request {
-        service: Service::Core,
-        method,
-        path: path.iter().map(|segment| (*segment).to_owned()).collect(),
-        query: query.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect(),
+        query: query
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+            .collect(),
         body,
-        delay_ms: 0,
+        ..http::Request::new(Service::Core, method, path)
     }
 }
 
@@ -119,7 +145,8 @@ pub fn query_text(query: &[(String, String)]) -> String {
 }
 
 fn option_text(option: &(String, String)) -> String {
-    let written = |encode: fn(&str) -> String| format!("{}={}", encode(&option.0), encode(&option.1));
+    let written =
+        |encode: fn(&str) -> String| format!("{}={}", encode(&option.0), encode(&option.1));
     let plain = written(|text| text.replace('%', "%25").replace('&', "%26"));
     // A quote left open would reach into the options that follow.
     let ends_here = option_length(&format!("{plain}&'&\"&")) == plain.len();
@@ -147,7 +174,9 @@ fn below_version(segments: &[String]) -> &[String] {
 
 /// Text that does not decode, such as `'%admin%'`, was never encoded.
 fn decode(text: &str) -> String {
-    percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from)
+    percent_decode_str(text)
+        .decode_utf8()
+        .map_or_else(|_| text.to_owned(), String::from)
 }
 
 fn option_length(text: &str) -> usize {
@@ -177,10 +206,18 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_path_gives_the_same_segments() {
-        for text in ["/v4/Users/{id}", "v3/Users/{id}/", " Users/{id} ", "/V4/%55sers/{id}?limit=2"] {
+        for text in [
+            "/v4/Users/{id}",
+            "v3/Users/{id}/",
+            " Users/{id} ",
+            "/V4/%55sers/{id}?limit=2",
+        ] {
             assert_eq!(parse_path(text).unwrap().0, ["Users", "{id}"], "{text}");
         }
-        assert_eq!(parse_path("/v4/Users?limit=2").unwrap().1, [("limit".to_owned(), "2".to_owned())]);
+        assert_eq!(
+            parse_path("/v4/Users?limit=2").unwrap().1,
+            [("limit".to_owned(), "2".to_owned())]
+        );
     }
 
     #[test]
@@ -206,13 +243,29 @@ mod tests {
         for (text, values) in [
             ("?filter=Name eq 'R&D'&limit=2&", vec!["Name eq 'R&D'", "2"]),
             (r"filter=Name eq 'a\'&b=c'", vec![r"Name eq 'a\'&b=c'"]),
-            ("q=O'Brien&filter=Name eq 'x'", vec!["O'Brien", "Name eq 'x'"]),
-            ("filter=Name%20eq%20%27a+b%2525%27", vec!["Name eq 'a+b%25'"]),
+            (
+                "q=O'Brien&filter=Name eq 'x'",
+                vec!["O'Brien", "Name eq 'x'"],
+            ),
+            (
+                "filter=Name%20eq%20%27a+b%2525%27",
+                vec!["Name eq 'a+b%25'"],
+            ),
             ("q=%admin%", vec!["%admin%"]),
-            ("filter=a%27&q=b%27&%3F%3D%20=the%20", vec!["a'", "b'", "the "]),
+            (
+                "filter=a%27&q=b%27&%3F%3D%20=the%20",
+                vec!["a'", "b'", "the "],
+            ),
         ] {
             let pairs = parse_query(text).unwrap();
-            assert_eq!(pairs.iter().map(|(_, value)| value.as_str()).collect::<Vec<_>>(), values, "{text}");
+            assert_eq!(
+                pairs
+                    .iter()
+                    .map(|(_, value)| value.as_str())
+                    .collect::<Vec<_>>(),
+                values,
+                "{text}"
+            );
             assert_eq!(parse_query(&query_text(&pairs)).unwrap(), pairs, "{text}");
         }
         assert!(parse_query("q=R&D").unwrap_err().contains("%26"));

@@ -23,14 +23,20 @@ pub const ATTACK_TYPES: Codes = &[
 
 /// A code that is newer than the table keeps its number.
 pub fn name(codes: Codes, code: i64) -> String {
-    codes.iter().find(|(known, _)| *known == code).map_or_else(|| format!("code_{code}"), |(_, name)| (*name).into())
+    codes
+        .iter()
+        .find(|(known, _)| *known == code)
+        .map_or_else(|| format!("code_{code}"), |(_, name)| (*name).into())
 }
 
 /// The reverse of `name`, forgiving of case, spaces and hyphens.
 pub fn code(codes: Codes, name: &str) -> Option<i64> {
     let name = name.trim().to_ascii_lowercase();
     let plain = name.replace([' ', '-'], "_");
-    let known = codes.iter().find(|(_, known)| *known == plain).map(|(code, _)| *code);
+    let known = codes
+        .iter()
+        .find(|(_, known)| *known == plain)
+        .map(|(code, _)| *code);
     known.or_else(|| name.strip_prefix("code_")?.parse().ok())
 }
 

@@ -17,7 +17,11 @@ pub struct Field {
 }
 
 pub const fn field(name: &'static str, kind: Kind) -> Field {
-    Field { name, source: name, kind }
+    Field {
+        name,
+        source: name,
+        kind,
+    }
 }
 
 pub const fn renamed(name: &'static str, source: &'static str, kind: Kind) -> Field {
@@ -49,12 +53,19 @@ pub enum Decoding {
 }
 
 pub fn schema(fields: &[Field]) -> Value {
-    let properties: Map<String, Value> = fields.iter().map(|one| (one.name.to_owned(), one.kind.schema())).collect();
+    let properties: Map<String, Value> = fields
+        .iter()
+        .map(|one| (one.name.to_owned(), one.kind.schema()))
+        .collect();
     let required: Vec<_> = fields.iter().map(|one| one.name).collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
-pub fn shape(fields: &[Field], object: &Value, decoding: Decoding) -> Result<Map<String, Value>, Fault> {
+pub fn shape(
+    fields: &[Field],
+    object: &Value,
+    decoding: Decoding,
+) -> Result<Map<String, Value>, Fault> {
     shape_object(fields, "data", object, decoding).map_err(|name| {
         format!("the reply's `{name}` has an unexpected type; this SafeLine version may not be supported").into()
     })
@@ -72,7 +83,12 @@ fn shape_object(
     }
     fields
         .iter()
-        .map(|one| Ok((one.name.to_owned(), one.kind.shape(one.source, &object[one.source], decoding)?)))
+        .map(|one| {
+            Ok((
+                one.name.to_owned(),
+                one.kind.shape(one.source, &object[one.source], decoding)?,
+            ))
+        })
         .collect()
 }
 
@@ -89,10 +105,20 @@ impl Kind {
         }
     }
 
-    fn shape(self, name: &'static str, value: &Value, decoding: Decoding) -> Result<Value, &'static str> {
+    fn shape(
+        self,
+        name: &'static str,
+        value: &Value,
+        decoding: Decoding,
+    ) -> Result<Value, &'static str> {
         let loose = decoding == Decoding::Loose;
         let absent = value.is_null() || (loose && value.as_str() == Some(""));
-        let integer = || value.as_i64().or_else(|| value.as_str().filter(|_| loose)?.trim().parse().ok()).ok_or(name);
+        let integer = || {
+            value
+                .as_i64()
+                .or_else(|| value.as_str().filter(|_| loose)?.trim().parse().ok())
+                .ok_or(name)
+        };
         Ok(match (self, value) {
             (Self::Text | Self::Time | Self::Named(_), _) if absent => "".into(),
             (Self::Integer | Self::Unsigned, _) if absent => 0.into(),
@@ -105,16 +131,24 @@ impl Kind {
             (Self::Integer, _) => integer()?.into(),
             (Self::Time, _) => rfc3339(integer()?).ok_or(name)?.into(),
             (Self::Named(codes), _) => codes::name(codes, integer()?).into(),
-            (Self::List(item), Value::Array(items)) => {
-                Value::Array(items.iter().map(|one| item.shape(name, one, decoding)).collect::<Result<_, _>>()?)
-            }
+            (Self::List(item), Value::Array(items)) => Value::Array(
+                items
+                    .iter()
+                    .map(|one| item.shape(name, one, decoding))
+                    .collect::<Result<_, _>>()?,
+            ),
             (Self::Object(fields), _) => shape_object(fields, name, value, decoding)?.into(),
             (Self::Keyed(fields), Value::Object(entries)) => {
                 let mut list = Vec::new();
                 for (key, entry) in entries {
                     let mut entry = entry.as_object().ok_or(name)?.clone();
                     entry.insert("key".into(), key.as_str().into());
-                    list.push(Value::Object(shape_object(fields, name, &entry.into(), decoding)?));
+                    list.push(Value::Object(shape_object(
+                        fields,
+                        name,
+                        &entry.into(),
+                        decoding,
+                    )?));
                 }
                 Value::Array(list)
             }
@@ -124,6 +158,10 @@ impl Kind {
 }
 
 fn rfc3339(instant: i64) -> Option<String> {
-    let seconds = if instant < SMALLEST_LIKELY_MILLISECONDS { instant } else { instant / 1000 };
+    let seconds = if instant < SMALLEST_LIKELY_MILLISECONDS {
+        instant
+    } else {
+        instant / 1000
+    };
     Some(DateTime::from_timestamp(seconds, 0)?.to_rfc3339_opts(SecondsFormat::Secs, true))
 }

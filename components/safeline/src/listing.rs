@@ -3,8 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Instance, Settings, arguments,
+    arguments,
     fields::{self, Field, Kind::Text, field},
+    settings::{Instance, Settings},
     tools::{self, Tool},
 };
 
@@ -21,15 +22,26 @@ pub fn describe(settings: &Settings) -> Value {
          Never guess an instance or use one in place of another; if it is unclear, ask.",
         names.join(", ")
     );
-    let tools: Vec<_> = tools::enabled(settings).map(|tool| entry(tool, &mappings)).collect();
+    let tools: Vec<_> = tools::enabled(settings)
+        .map(|tool| entry(tool, &mappings))
+        .collect();
     json!({"instructions": instructions, "tools": tools})
 }
 
 pub fn mappings(settings: &Settings) -> String {
     let line = |Instance { id, display_name }: &Instance| {
-        format!("- display_name {} -> instance_id {}", json!(display_name), json!(id))
+        format!(
+            "- display_name {} -> instance_id {}",
+            json!(display_name),
+            json!(id)
+        )
     };
-    settings.instances.iter().map(line).collect::<Vec<_>>().join("\n")
+    settings
+        .instances
+        .iter()
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn entry(tool: &Tool, mappings: &str) -> Value {
@@ -39,7 +51,10 @@ fn entry(tool: &Tool, mappings: &str) -> Value {
         properties.extend(own);
     }
     let required: Vec<_> = properties.keys().cloned().collect();
-    properties.insert("notices".into(), json!({"type": "array", "items": fields::schema(NOTICE)}));
+    properties.insert(
+        "notices".into(),
+        json!({"type": "array", "items": fields::schema(NOTICE)}),
+    );
     json!({
         "name": tool.name,
         // Some clients drop the server's instructions, so each tool repeats the mappings.

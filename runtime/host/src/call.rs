@@ -7,95 +7,142 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock},
     service::RequestContext,
 };
-use sallyport_policy::{Content, Secret, Written};
+use sallyport_gate::{Content, Gate, Written};
+use sallyport_observe::metrics;
+use sallyport_sandbox::{
+    Stopped,
+    tools::{self, Block, Outcome},
+};
 
 use crate::{
-    Caller, Server,
-    ask::Asker,
-    gate::{Envelope, Gate},
-    observe::metrics,
-    sandbox::tools::{self, Block, Outcome},
+    appliances::CallState,
+    asker::Asker,
+    context::CallContext,
+    imports::{CallImports, Progress},
+    platform::Native,
+    server::Server,
 };
 
 const MAX_TRACE_STATE_BYTES: usize = 512;
 
 pub(crate) async fn run(
     server: &Arc<Server>,
-    request: CallToolRequestParams,
-    context: &RequestContext<RoleServer>,
+    mut request: CallToolRequestParams,
+    mcp: &RequestContext<RoleServer>,
 ) -> CallToolResponse {
+    let _running = server.calls.token();
     let started = Instant::now();
-    let over_http =
-        context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get::<Arc<Caller>>());
-    let caller = over_http.unwrap_or(&server.local).clone();
-    let trace = trace(context, &caller);
-    let trace_id = trace.first().and_then(|(_, parent)| parent.split('-').nth(1)).map(str::to_owned);
-    let call = tools::Call {
+    let http_parts = mcp.extensions.get::<http::request::Parts>();
+    let context = http_parts
+        .and_then(|parts| parts.extensions.get::<Arc<CallContext>>())
+        .unwrap_or(&server.local);
+    let trace = trace(mcp, context);
+    let trace_id = trace
+        .first()
+        .and_then(|(_, parent)| parent.split('-').nth(1))
+        .map(str::to_owned);
+
+    let arguments = request.arguments.take().unwrap_or_default();
+    let state = CallState {
+        context: context.clone(),
         tool: request.name.to_string(),
-        arguments: request
-            .arguments
-            .as_ref()
-            .and_then(|arguments| serde_json::to_string(arguments).ok())
-            .unwrap_or("{}".into()),
+        instance: server.appliances.instance(&arguments),
+        asker: Asker::new(&server.answers, &context.caller, &request, mcp),
+        ..CallState::default()
+    };
+    let call = tools::Call {
+        tool: state.tool.clone(),
+        arguments: serde_json::Value::Object(arguments).to_string(),
         settings: server.tool_settings.clone(),
         now_ms: chrono::Utc::now().timestamp_millis().unsigned_abs(),
     };
-    let named = request.arguments.as_ref().and_then(|arguments| arguments.get("instance_id")?.as_str());
-    let instance = named.and_then(|id| server.instances().iter().position(|instance| instance.id == id.trim()));
-    let envelope = Envelope {
-        asker: Asker::new(server.clone(), caller.clone(), Arc::new(request), context),
-        progress: context.meta.get_progress_token().map(|token| (context.peer.clone(), token)),
-        trace,
+    let progress = mcp.meta.get_progress_token().map(|token| Progress {
+        peer: mcp.peer.clone(),
+        token,
+        steps: 0,
+    });
+    let imports = CallImports {
+        gate: Native::gate(server, state, trace),
+        progress,
     };
-    let gate = Gate::new(server.clone(), caller.clone(), call.tool.clone(), instance, envelope);
-    let running = async {
-        let _slot = server.slots.acquire().await;
-        server.toolset.invoke(&call, gate).await
-    };
-    // Dropping the future drops the instance and any upstream request with it.
-    let (outcome, response) = match context.ct.run_until_cancelled(running).await {
-        None => ("cancelled", failure("The call was cancelled.".into())),
-        Some((_, Gate { asker: Asker { deferred: Some(question), .. }, .. })) => {
-            ("asked", CallToolResponse::InputRequired(question))
+
+    let cancelled = || async {
+        tokio::select! {
+            () = mcp.ct.cancelled() => {}
+            () = server.stop.cancelled() => {}
         }
-        Some((Ok(outcome), gate)) => match render(outcome, &gate.secrets) {
-            Some(result) => {
-                (if result.is_error == Some(true) { "error" } else { "ok" }, CallToolResponse::Complete(result))
-            }
-            None => ("trap", stopped("its result was not valid", gate.wrote)),
-        },
-        Some((Err(why), gate)) => ("trap", stopped(&why.to_string(), gate.wrote)),
     };
+    let (ended, imports) = tokio::select! {
+        biased;
+        _slot = server.slots.acquire() => server.toolset.invoke(&call, imports, cancelled()).await,
+        () = cancelled() => (Err(Stopped::Cancelled), imports),
+    };
+    let (outcome, response) = respond(ended, imports.gate);
+
     server.audit.flush().await;
     metrics::call(&call.tool, outcome, started.elapsed());
-    let request_id = Some(caller.request_id.as_str()).filter(|id| !id.is_empty());
+    let request_id = Some(context.request_id.as_str()).filter(|id| !id.is_empty());
     let ms = started.elapsed().as_millis() as u64;
-    tracing::info!(tool = call.tool, outcome, ms, caller = caller.label(), request_id, trace_id, "call");
+    tracing::info!(
+        tool = call.tool,
+        outcome,
+        ms,
+        caller = context.caller.label(),
+        request_id,
+        trace_id,
+        "call"
+    );
     response
 }
 
-fn failure(text: String) -> CallToolResponse {
-    CallToolResponse::Complete(CallToolResult::error(vec![ContentBlock::text(text)]))
-}
-
-fn stopped(why: &str, wrote: bool) -> CallToolResponse {
-    metrics::trap();
-    let effect = match wrote {
-        true => "A write had already been sent, so its outcome is unknown: read the object before you repeat it.",
+/// With the outcome's word for logs and metrics. Dropping the gate records a request still in flight.
+fn respond(
+    ended: Result<Outcome, Stopped>,
+    mut gate: Gate<Native>,
+) -> (&'static str, CallToolResponse) {
+    if let Some(question) = gate.platform().call.asker.deferred.take() {
+        return ("asked", CallToolResponse::InputRequired(question));
+    }
+    let (outcome, cause) = match ended.map(|outcome| render(outcome, &gate)) {
+        Ok(Some(result)) => {
+            let outcome = if result.is_error == Some(true) {
+                "error"
+            } else {
+                "ok"
+            };
+            return (outcome, CallToolResponse::Complete(result));
+        }
+        Ok(None) => (
+            "trap",
+            "The sandbox stopped this call: its result was not valid.".to_owned(),
+        ),
+        Err(Stopped::Cancelled) => ("cancelled", "The call was cancelled.".to_owned()),
+        Err(why) => ("trap", format!("The sandbox stopped this call: {why}.")),
+    };
+    if outcome == "trap" {
+        metrics::trap();
+    }
+    let effect = match gate.has_written() {
+        true => {
+            "Outcome unknown: a write had already been sent. Read the object before you repeat it."
+        }
         false => "Nothing was changed. Ask for less, or try again.",
     };
-    failure(format!("The sandbox stopped this call: {why}. {effect}"))
+    let result = CallToolResult::error(vec![ContentBlock::text(format!("{cause} {effect}"))]);
+    (outcome, CallToolResponse::Complete(result))
 }
 
-/// None if the policy finds the result not valid.
-fn render(outcome: Outcome, secrets: &[Secret]) -> Option<CallToolResult> {
+/// None if the gate finds the result not valid.
+fn render(outcome: Outcome, gate: &Gate<Native>) -> Option<CallToolResult> {
     let blocks = outcome.blocks.into_iter().map(|block| match block {
         Block::Text(text) => Written::Text(text),
         Block::ForAssistant(text) => Written::ForAssistant(text),
-        Block::Secret(tools::SecretBlock { handle, heading }) => Written::Secret { handle, heading },
+        Block::Secret(tools::SecretBlock { handle, heading }) => {
+            Written::Secret { handle, heading }
+        }
     });
-    let reveal = |handle: u32, heading: &str| Some(secrets.get(handle as usize)?.block(heading));
-    let rendered = sallyport_policy::render(blocks, outcome.structured, reveal)?;
+    let reveal = |handle: u32, heading: &str| Some(gate.secret(handle)?.block(heading));
+    let rendered = sallyport_gate::render(blocks, outcome.structured, reveal)?;
     let content = rendered.content.into_iter().map(|content| match content {
         Content::Text(text) => Some(ContentBlock::text(text)),
         Content::Block(block) => serde_json::from_value(block).ok(),
@@ -107,20 +154,31 @@ fn render(outcome: Outcome, secrets: &[Secret]) -> Option<CallToolResult> {
 }
 
 /// The W3C trace context to pass upstream: from `_meta`, or else from the HTTP headers.
-fn trace(context: &RequestContext<RoleServer>, caller: &Caller) -> Vec<(&'static str, String)> {
-    let header = |name| caller.trace.iter().find(|(have, _)| *have == name).map(|(_, value)| value.as_str());
-    let (parent, state) = match context.meta.get_traceparent() {
-        Some(parent) => (Some(parent), context.meta.get_tracestate()),
+fn trace(mcp: &RequestContext<RoleServer>, context: &CallContext) -> Vec<(&'static str, String)> {
+    let header = |name| {
+        context
+            .trace
+            .iter()
+            .find(|(have, _)| *have == name)
+            .map(|(_, value)| value.as_str())
+    };
+    let (parent, state) = match mcp.meta.get_traceparent() {
+        Some(parent) => (Some(parent), mcp.meta.get_tracestate()),
         None => (header("traceparent"), header("tracestate")),
     };
-    let is_hex = |part: &str| part.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    let Some(parent) =
-        parent.filter(|parent| parent.split('-').map(str::len).eq([2, 32, 16, 2]) && parent.split('-').all(is_hex))
-    else {
+    let is_hex = |part: &str| {
+        part.bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    };
+    let Some(parent) = parent.filter(|parent| {
+        parent.split('-').map(str::len).eq([2, 32, 16, 2]) && parent.split('-').all(is_hex)
+    }) else {
         return Vec::new();
     };
-    let state = state
-        .filter(|state| state.len() <= MAX_TRACE_STATE_BYTES && state.bytes().all(|byte| matches!(byte, b' '..=b'~')));
+    let state = state.filter(|state| {
+        state.len() <= MAX_TRACE_STATE_BYTES
+            && state.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+    });
     [("traceparent", Some(parent)), ("tracestate", state)]
         .into_iter()
         .filter_map(|(name, value)| Some((name, value?.to_owned())))

@@ -5,16 +5,17 @@ use std::{borrow::Cow, sync::Arc};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, ErrorCode, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
-        ListPromptsResult, ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams, PromptMessage,
-        ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents, Role,
-        ServerCapabilities, ServerConfig, Tool,
+        CallToolRequestParams, CallToolResponse, ErrorCode, GetPromptRequestParams,
+        GetPromptResponse, GetPromptResult, ListPromptsResult, ListResourcesResult,
+        ListToolsResult, MetaObject, PaginatedRequestParams, PromptMessage, ProtocolVersion,
+        ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents,
+        Role, ServerCapabilities, ServerConfig, Tool,
     },
     service::RequestContext,
 };
 use serde_json::json;
 
-use crate::{Server, call};
+use crate::{asker::is_modern, call, server::Server};
 
 type Context = RequestContext<RoleServer>;
 
@@ -22,15 +23,13 @@ type Context = RequestContext<RoleServer>;
 #[derive(Clone)]
 pub struct Handler(pub Arc<Server>);
 
-pub(crate) fn is_modern(context: &Context) -> bool {
-    context.protocol_version().is_some_and(|version| version.as_str() >= "2026-07-28")
-}
-
 impl Handler {
     /// A modern client has no handshake, so each result says who answered.
     fn signature(&self, context: &Context) -> Option<MetaObject> {
-        is_modern(context)
-            .then(|| serde_json::from_value(json!({"io.modelcontextprotocol/serverInfo": self.0.identity})).ok())?
+        is_modern(context).then(|| {
+            serde_json::from_value(json!({"io.modelcontextprotocol/serverInfo": self.0.identity}))
+                .ok()
+        })?
     }
 
     async fn document(&self, name: &str) -> Result<Option<String>, ErrorData> {
@@ -45,7 +44,11 @@ impl Handler {
 /// A server that has none of a kind does not offer its methods.
 fn offered<T: Clone>(items: &[T]) -> Result<Vec<T>, ErrorData> {
     if items.is_empty() {
-        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None))
+        Err(ErrorData::new(
+            ErrorCode::METHOD_NOT_FOUND,
+            "Method not found",
+            None,
+        ))
     } else {
         Ok(items.to_vec())
     }
@@ -64,11 +67,20 @@ impl ServerHandler for Handler {
 
     /// Newest first, as SafeLine's server lists them.
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        ProtocolVersion::KNOWN_VERSIONS.iter().rev().cloned().collect()
+        ProtocolVersion::KNOWN_VERSIONS
+            .iter()
+            .rev()
+            .cloned()
+            .collect()
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.0.listing.tools.iter().find(|tool| tool.name == name).cloned()
+        self.0
+            .listing
+            .tools
+            .iter()
+            .find(|tool| tool.name == name)
+            .cloned()
     }
 
     async fn list_tools(
@@ -76,16 +88,28 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.0.listing.tools.iter().filter(|tool| self.0.policy.offers(&tool.name));
+        let tools = self
+            .0
+            .listing
+            .tools
+            .iter()
+            .filter(|tool| self.0.policy.offers(&tool.name));
         let mut result = ListToolsResult::with_all_items(tools.cloned().collect());
         result.meta = self.signature(&context);
         Ok(result)
     }
 
     /// A tool that the policy hides still runs, so that the gate's refusal can name the rule.
-    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
         if self.get_tool(&request.name).is_none() {
-            return Err(ErrorData::invalid_params("Unknown tool; tools/list names those that exist.", None));
+            return Err(ErrorData::invalid_params(
+                "Unknown tool; tools/list names those that exist.",
+                None,
+            ));
         }
         let mut response = call::run(&self.0, request, &context).await;
         if let CallToolResponse::Complete(result) = &mut response {
@@ -107,7 +131,9 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         _: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let is_listed = offered(&self.0.listing.resources)?.iter().any(|resource| resource.uri == request.uri);
+        let is_listed = offered(&self.0.listing.resources)?
+            .iter()
+            .any(|resource| resource.uri == request.uri);
         match self.document(&request.uri).await?.filter(|_| is_listed) {
             Some(text) => Ok(ReadResourceResult::new(vec![
                 ResourceContents::text(text, request.uri).with_mime_type("text/markdown"),
@@ -128,11 +154,22 @@ impl ServerHandler for Handler {
         offered(&self.0.listing.prompts).map(ListPromptsResult::with_all_items)
     }
 
-    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
-        let is_listed = offered(&self.0.listing.prompts)?.iter().any(|prompt| prompt.name == request.name);
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let is_listed = offered(&self.0.listing.prompts)?
+            .iter()
+            .any(|prompt| prompt.name == request.name);
         match self.document(&request.name).await?.filter(|_| is_listed) {
-            Some(text) => Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into()),
-            None => Err(ErrorData::invalid_params("Unknown prompt; prompts/list names those that exist.", None)),
+            Some(text) => {
+                Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into())
+            }
+            None => Err(ErrorData::invalid_params(
+                "Unknown prompt; prompts/list names those that exist.",
+                None,
+            )),
         }
     }
 }

@@ -1,43 +1,43 @@
-//! What all calls of one process share: the policy, the appliances and the linked tool component.
+//! What all calls of one process share.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use rmcp::model::{Implementation, Prompt, Resource, Tool};
-use sallyport_policy::{Confirm, Credentials, Policy};
+use sallyport_gate::{Caller, Seal};
+use sallyport_observe::Audit;
+use sallyport_policy::{Credentials, Policy};
+use sallyport_sandbox::{Limits, Precompiled, Toolset};
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use serde_json::Value;
+use tokio::sync::{Semaphore, watch};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Audit, Caller, Limits, Origin, Precompiled, SafeguardSettings, Seal, SignInError, Token, UsedOnce,
-    safeguard::Safeguard, sandbox::Toolset,
+    appliances::Appliances, asker::AnswerChecks, context::CallContext, locks::Locks,
+    used_once::UsedOnce,
 };
 
-/// What both kinds of server are given.
 pub struct ServerSettings {
     pub name: String,
     pub version: String,
     pub audit: Audit,
-    /// The keys that all replicas share.
+    /// The keys that all replicas share. Without them, one is made for this process.
     pub seal: Option<Seal>,
     pub limits: Limits,
-    /// Where the reveal page is served in stdio mode.
+    /// Where the credential page is served, for a caller that does not come over HTTP.
     pub page_url: Option<String>,
     /// Runs in place of the built-in tool component. The tests of the sandbox bring their own.
     pub tools: Option<Precompiled>,
 }
 
-pub struct SafeLineInstance {
-    pub id: String,
-    pub display_name: String,
-    pub origin: Arc<Origin>,
-    pub token: Arc<Token>,
-}
-
-enum Appliances {
-    Safeguard(Arc<Safeguard>),
-    SafeLine(Vec<SafeLineInstance>),
+/// What makes a server one product's.
+pub(crate) struct Parts {
+    pub policy: Policy,
+    pub appliances: Box<dyn Appliances>,
+    pub tools: Precompiled,
+    /// The JSON that each instance is given.
+    pub tool_settings: Value,
 }
 
 /// What the tool component says that it offers.
@@ -50,145 +50,110 @@ pub(crate) struct Listing {
     pub prompts: Vec<Prompt>,
 }
 
+/// What became of the latest link, for a command that must wait for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LinkState {
+    NoneIssued,
+    Waiting,
+    Used,
+}
+
 pub struct Server {
-    appliances: Appliances,
-    has_shared_seal: bool,
     pub(crate) identity: Implementation,
-    pub(crate) policy: Policy,
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) appliances: Box<dyn Appliances>,
     pub(crate) toolset: Toolset,
-    /// The JSON that each instance is given.
     pub(crate) tool_settings: String,
     pub(crate) listing: Listing,
     pub(crate) audit: Audit,
-    pub(crate) seal: Seal,
-    pub(crate) answers: UsedOnce,
+    pub(crate) answers: Arc<AnswerChecks>,
+    has_shared_seal: bool,
+    pub(crate) locks: Locks,
+    pub(crate) link_state: watch::Sender<LinkState>,
+    /// One for each call that may run at once.
     pub(crate) slots: Semaphore,
-    /// The caller of every request that does not come over HTTP.
-    pub(crate) local: Arc<Caller>,
+    pub(crate) calls: TaskTracker,
+    /// Ends the calls that are still running.
+    pub(crate) stop: CancellationToken,
+    /// For every request that does not come over HTTP.
+    pub(crate) local: Arc<CallContext>,
 }
 
 impl Server {
-    /// Starts loading the catalog in the background.
-    pub async fn safeguard(settings: ServerSettings, safeguard: SafeguardSettings) -> Result<Arc<Self>> {
-        let SafeguardSettings { host, trust, timeout, identity, guards, mut shaping } = safeguard;
-        let vault = Safeguard::start(host.as_deref(), trust, timeout, identity, settings.audit.clone())?;
-        shaping.insert("readOnly".into(), guards.is_read_only().into());
-        shaping.insert("credentials".into(), guards.credentials.to_string().into());
-        let toolset = Toolset::safeguard(settings.tools, settings.limits)?;
-        Self::new(settings, Appliances::Safeguard(vault), Policy::Safeguard(guards), toolset, shaping.into()).await
-    }
-
-    pub async fn safeline(
-        settings: ServerSettings,
-        instances: Vec<SafeLineInstance>,
-        tools: Vec<String>,
-    ) -> Result<Arc<Self>> {
-        let names: Vec<_> = instances
-            .iter()
-            .map(|instance| json!({"id": instance.id, "display_name": instance.display_name}))
-            .collect();
-        let tool_settings = json!({"instances": names, "tools": tools});
-        let toolset = Toolset::safeline(settings.tools, settings.limits)?;
-        Self::new(settings, Appliances::SafeLine(instances), Policy::SafeLine(tools), toolset, tool_settings).await
-    }
-
-    async fn new(
-        settings: ServerSettings,
-        appliances: Appliances,
-        policy: Policy,
-        toolset: Toolset,
-        tool_settings: Value,
-    ) -> Result<Arc<Self>> {
-        let tool_settings = tool_settings.to_string();
-        let described = toolset.describe(&tool_settings).await.context("the tool component did not start")?;
+    pub(crate) async fn start(settings: ServerSettings, parts: Parts) -> Result<Arc<Self>> {
+        let toolset = Toolset::link(settings.tools.unwrap_or(parts.tools), settings.limits)?;
+        let tool_settings = parts.tool_settings.to_string();
+        let described = toolset
+            .describe(&tool_settings)
+            .await
+            .context("the tool component did not start")?;
+        let local = CallContext {
+            caller: Arc::new(Caller::named("local")),
+            public_url: settings.page_url,
+            ..CallContext::default()
+        };
         Ok(Arc::new(Self {
-            appliances,
-            has_shared_seal: settings.seal.is_some(),
             identity: Implementation::new(settings.name, settings.version),
-            policy,
+            policy: Arc::new(parts.policy),
+            appliances: parts.appliances,
             toolset,
             tool_settings,
-            listing: serde_json::from_str(&described).context("the tool component's listing is not valid")?,
+            listing: serde_json::from_str(&described)
+                .context("the tool component's listing is not valid")?,
             audit: settings.audit,
-            seal: settings.seal.unwrap_or_else(Seal::ephemeral),
-            answers: UsedOnce::default(),
+            has_shared_seal: settings.seal.is_some(),
+            answers: Arc::new(AnswerChecks {
+                seal: settings.seal.unwrap_or_else(Seal::ephemeral),
+                used: UsedOnce::default(),
+            }),
+            locks: Locks::default(),
+            link_state: watch::Sender::new(LinkState::NoneIssued),
             slots: Semaphore::new(settings.limits.calls),
-            local: Arc::new(Caller { name: "local".into(), public_url: settings.page_url, ..Caller::default() }),
+            calls: TaskTracker::new(),
+            stop: CancellationToken::new(),
+            local: Arc::new(local),
         }))
     }
 
     /// Whether a new replica is fit for calls.
     pub fn is_ready(&self) -> bool {
-        // An appliance that wants a token for its catalog gets one only from a call.
-        self.vault().is_none_or(|vault| vault.catalog.index().is_some() || vault.catalog.needs_token())
+        self.appliances.is_ready()
     }
 
-    /// The operator's seal keys, if there are any.
-    pub fn shared_seal(&self) -> Option<&Seal> {
-        self.has_shared_seal.then_some(&self.seal)
+    /// The operator's keys, or else this process's own.
+    pub fn seal(&self) -> &Seal {
+        &self.answers.seal
+    }
+
+    pub fn has_shared_seal(&self) -> bool {
+        self.has_shared_seal
     }
 
     pub fn links_credentials(&self) -> bool {
-        matches!(&self.policy, Policy::Safeguard(guards) if guards.credentials == Credentials::Link)
+        self.policy.guards.credentials == Credentials::Link
     }
 
-    /// The appliance's sign-in page, with this query.
-    pub fn login_url(&self, query: &[(&str, &str)]) -> Option<String> {
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
-        Some(format!("{}/RSTS/Login?{query}", self.vault()?.rsts()?.origin.base()))
+    /// Of one HTTP message from a client.
+    pub fn max_message_bytes(&self) -> usize {
+        self.policy.product.wire().max_message_bytes
     }
 
-    /// Turns the code from that page into a user token.
-    pub async fn redeem(
-        &self,
-        code: &str,
-        verifier: &str,
-        redirect_uri: &str,
-        client_id: Option<&str>,
-    ) -> Result<Token, SignInError> {
-        let rsts = self
-            .vault()
-            .and_then(|vault| vault.rsts())
-            .ok_or_else(|| SignInError::Failed("no appliance is configured".into()))?;
-        rsts.redeem(code, verifier, redirect_uri, client_id).await
+    pub fn link_state(&self) -> watch::Receiver<LinkState> {
+        self.link_state.subscribe()
     }
 
-    /// If a device code is waiting for the person, waits with it. True once that has signed the process in.
-    pub async fn finish_sign_in(&self) -> Result<bool, SignInError> {
-        match self.vault().and_then(|vault| vault.custody.as_ref()) {
-            Some(custody) if custody.is_waiting().await => {
-                Ok(custody.wait(Some(Duration::MAX)).await.transpose()?.is_some())
-            }
-            _ => Ok(false),
+    /// Gives the running calls this long to finish. Then each is ended, and says what it had done.
+    pub async fn drain(&self, time: Duration) {
+        self.calls.close();
+        if tokio::time::timeout(time, self.calls.wait()).await.is_err() {
+            self.stop.cancel();
+            self.calls.wait().await;
         }
     }
 
     /// Revokes the process's own token. Call it before the process ends.
     pub async fn sign_out(&self) {
-        if let Some(vault) = self.vault() {
-            vault.sign_out().await;
-        }
+        self.appliances.sign_out().await;
         self.audit.flush().await;
-    }
-
-    pub(crate) fn vault(&self) -> Option<&Arc<Safeguard>> {
-        match &self.appliances {
-            Appliances::Safeguard(vault) => Some(vault),
-            Appliances::SafeLine(_) => None,
-        }
-    }
-
-    pub(crate) fn instances(&self) -> &[SafeLineInstance] {
-        match &self.appliances {
-            Appliances::Safeguard(_) => &[],
-            Appliances::SafeLine(instances) => instances,
-        }
-    }
-
-    pub(crate) fn confirm_setting(&self) -> Confirm {
-        match &self.policy {
-            Policy::Safeguard(guards) => guards.confirm,
-            Policy::SafeLine(_) => Confirm::None,
-        }
     }
 }

@@ -1,10 +1,10 @@
 //! The one-time values that this process has accepted, each kept until it would have expired anyway.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::collections::HashMap;
 
+use parking_lot::Mutex;
+use sallyport_observe::unix_now;
 use sha2::{Digest, Sha256};
-
-use crate::{lock, unix_now};
 
 const MAX_REMEMBERED: usize = 100_000;
 
@@ -14,19 +14,33 @@ pub struct UsedOnce(Mutex<Used>);
 #[derive(Default)]
 struct Used {
     expiries: HashMap<[u8; 32], u64>,
-    swept: u64,
+    last_sweep: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    First,
+    Replayed,
+    /// Not seen before, but too many are outstanding to remember one more.
+    Unknown,
 }
 
 impl UsedOnce {
-    /// Whether this is the value's first use. None if it is, but too many are outstanding to remember one more.
-    pub fn first_use(&self, id: &str, expires: u64) -> Option<bool> {
-        let (mut used, now, id) = (lock(&self.0), unix_now(), Sha256::digest(id).into());
-        if std::mem::replace(&mut used.swept, now) != now {
+    pub fn note(&self, id: &str, expires: u64) -> Use {
+        let mut used = self.0.lock();
+        let now = unix_now();
+        if used.last_sweep != now {
             used.expiries.retain(|_, expires| *expires >= now);
+            used.last_sweep = now;
         }
-        if used.expiries.contains_key::<[u8; 32]>(&id) {
-            return Some(false);
+        let digest: [u8; 32] = Sha256::digest(id).into();
+        if used.expiries.contains_key(&digest) {
+            return Use::Replayed;
         }
-        (used.expiries.len() < MAX_REMEMBERED).then(|| used.expiries.insert(id, expires).is_none())
+        if used.expiries.len() >= MAX_REMEMBERED {
+            return Use::Unknown;
+        }
+        used.expiries.insert(digest, expires);
+        Use::First
     }
 }

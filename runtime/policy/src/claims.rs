@@ -14,7 +14,12 @@ pub fn claimed_subject(token: &str) -> Option<String> {
 
 fn claim(token: &str, name: &str) -> Option<Value> {
     let claims = URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
-    Some(serde_json::from_slice::<Value>(&claims).ok()?.get_mut(name)?.take())
+    Some(
+        serde_json::from_slice::<Value>(&claims)
+            .ok()?
+            .get_mut(name)?
+            .take(),
+    )
 }
 
 #[cfg(test)]
@@ -23,8 +28,17 @@ mod tests {
 
     #[test]
     fn only_a_well_formed_claim_is_read() {
-        for (claims, expiry) in [(r#"{"exp":17}"#, Some(17)), (r#"{"exp":"17"}"#, None), ("[17]", None), ("{", None)] {
-            assert_eq!(claimed_expiry(&format!("e30.{}.c2ln", URL_SAFE_NO_PAD.encode(claims))), expiry, "{claims}");
+        for (claims, expiry) in [
+            (r#"{"exp":17}"#, Some(17)),
+            (r#"{"exp":"17"}"#, None),
+            ("[17]", None),
+            ("{", None),
+        ] {
+            assert_eq!(
+                claimed_expiry(&format!("e30.{}.c2ln", URL_SAFE_NO_PAD.encode(claims))),
+                expiry,
+                "{claims}"
+            );
         }
         assert_eq!(claimed_expiry("opaque"), None);
     }

@@ -1,38 +1,34 @@
-//! Pure decisions about what may leave for an appliance and what may come back. No I/O.
+//! Pure decisions about what may leave for an appliance. No I/O, and no product by name.
 //!
-//! The native host and the edge egress both call [`Policy::admit`] before a request and
-//! [`Screen::reply`] after it, so the two enforce the same rules.
+//! A [`Product`] says what a request would do, the operator's [`Guards`] say what may be done,
+//! and [`Policy`] puts the two together. Sending is the gate's job.
 
-mod admit;
 mod claims;
-mod dialect;
-mod headers;
-mod mask;
+mod effects;
+mod entities;
+mod guards;
 mod path;
-mod probe;
-#[cfg(test)]
-mod properties;
-mod render;
-mod routes;
+mod policy;
+mod product;
+mod refusal;
+mod reply;
+mod request;
 mod rules;
-mod safeline;
-mod scope;
-mod screen;
 mod scrub;
 mod secret;
-mod settings;
+mod text;
 
-pub use admit::{Admitted, Decision, Deferred, Policy, Refusal, Request, Unconfirmed};
 pub use claims::{claimed_expiry, claimed_subject};
-pub use dialect::Dialect;
-pub use headers::ReplyHeaders;
-pub use mask::MASK;
-pub use path::{CanonicalPath, Method, Service};
-pub use render::{Content, Rendered, Written, render};
-pub use routes::{Effect, Effects, Route, routes};
-pub use rules::{RuleError, Rules};
-pub use scope::{RETRIEVE_CREDENTIAL, SAFELINE_TOOLS};
-pub use screen::{Body, Screen, Screened, location_segments};
+pub use effects::Effects;
+pub use entities::{Change, Entities, Part, Unmasked, Write, WriteKind};
+pub use guards::{Access, Confirm, Credentials, Guards, parse_choice};
+pub use path::CanonicalPath;
+pub use policy::{Admitted, Inspected, Policy};
+pub use product::{Actor, Product, Route, Wire};
+pub use refusal::{Refusal, Rule};
+pub use reply::{Body, Reply, Screened, describe_body};
+pub use request::{Method, Request, Target};
+pub use rules::{Operation, RuleError, Rules, Segment};
 pub use scrub::scrub_tokens;
 pub use secret::Secret;
-pub use settings::{Access, Confirm, Credentials, Guards};
+pub use text::{MASK, fold, is_invisible, visible};

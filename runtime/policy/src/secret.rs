@@ -11,8 +11,11 @@ pub struct Secret {
 }
 
 impl Secret {
-    pub(crate) fn new(bytes: Vec<u8>, is_file: bool) -> Self {
-        Self { bytes: Zeroizing::new(bytes), is_file }
+    pub fn new(bytes: Vec<u8>, is_file: bool) -> Self {
+        Self {
+            bytes: Zeroizing::new(bytes),
+            is_file,
+        }
     }
 
     /// The bytes as they came, if the credential is a file.
@@ -52,7 +55,8 @@ impl Secret {
     }
 
     fn text(&self) -> String {
-        let line = |(label, value): (String, String)| match (label.is_empty(), value.contains('\n')) {
+        let line = |(label, value): (String, String)| match (label.is_empty(), value.contains('\n'))
+        {
             (true, _) => value,
             (false, true) => format!("{label}:\n{value}"),
             (false, false) => format!("{label}: {value}"),
@@ -62,7 +66,11 @@ impl Secret {
             .into_iter()
             .map(|fields| fields.into_iter().map(line).collect::<Vec<_>>().join("\n"))
             .collect();
-        if entries.is_empty() { "(no entries)".to_owned() } else { entries.join("\n\n") }
+        if entries.is_empty() {
+            "(no entries)".to_owned()
+        } else {
+            entries.join("\n\n")
+        }
     }
 }
 
@@ -72,7 +80,15 @@ fn flatten(label: String, value: Value, fields: &mut Vec<(String, String)>) {
         Value::String(text) => fields.push((label, text)),
         Value::Object(children) => {
             for (name, child) in children {
-                flatten(if label.is_empty() { name } else { format!("{label}.{name}") }, child, fields);
+                flatten(
+                    if label.is_empty() {
+                        name
+                    } else {
+                        format!("{label}.{name}")
+                    },
+                    child,
+                    fields,
+                );
             }
         }
         other => fields.push((label, other.to_string())),

@@ -3,7 +3,7 @@
 use std::{fmt::Display, process::ExitCode};
 
 use anyhow::Result;
-use sallyport_host::{Origin, Trust, WireError};
+use sallyport_upstream::{Origin, Trust, WireError};
 use url::Url;
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Checkup {
     }
 
     pub fn finish(self) -> Result<ExitCode> {
-        crate::print(&if self.failures == 0 {
+        crate::output::print(&if self.failures == 0 {
             "No check failed.".into()
         } else {
             format!("Checks that failed: {}.", self.failures)
@@ -51,8 +51,13 @@ impl Checkup {
         let origin = open(trust)?;
         let url = Url::parse(origin.base())?;
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        match tokio::net::lookup_host((host, 0)).await.map(|mut addresses| addresses.next()) {
-            Ok(Some(address)) if address.ip().to_string() == host => self.pass("DNS", "not needed for an address"),
+        match tokio::net::lookup_host((host, 0))
+            .await
+            .map(|mut addresses| addresses.next())
+        {
+            Ok(Some(address)) if address.ip().to_string() == host => {
+                self.pass("DNS", "not needed for an address")
+            }
             Ok(Some(address)) => self.pass("DNS", format_args!("{host} is {}", address.ip())),
             _ => {
                 self.fail(
@@ -78,9 +83,14 @@ impl Checkup {
             ),
             Ok(_) => {
                 // A pin that nothing can match makes the handshake report the certificate.
-                let unmatched = Trust { cert_sha256: Some("0".repeat(64)), ..trust.clone() };
+                let unmatched = Trust {
+                    cert_sha256: Some("0".repeat(64)),
+                    ..trust.clone()
+                };
                 match open(&unmatched)?.probe("/", None).await {
-                    Err(WireError::Distrusted(seen)) if trust.skip_verification && trust.cert_sha256.is_none() => {
+                    Err(WireError::Distrusted(seen))
+                        if trust.skip_verification && trust.cert_sha256.is_none() =>
+                    {
                         self.warn(
                             "TLS",
                             format_args!(
@@ -89,9 +99,10 @@ impl Checkup {
                             ),
                         );
                     }
-                    Err(WireError::Distrusted(seen)) => {
-                        self.pass("TLS", format_args!("trusted; the SHA-256 fingerprint is {}", seen.fingerprint))
-                    }
+                    Err(WireError::Distrusted(seen)) => self.pass(
+                        "TLS",
+                        format_args!("trusted; the SHA-256 fingerprint is {}", seen.fingerprint),
+                    ),
                     _ => self.warn("TLS", "not in use, so the token travels in the clear"),
                 }
                 return Ok(Some(origin));
@@ -102,7 +113,7 @@ impl Checkup {
 }
 
 fn line(verdict: &str, check: &str, finding: impl Display) {
-    let finding = sallyport_host::scrub(&finding.to_string()).replace(char::is_control, " ");
+    let finding = sallyport_observe::scrub(&finding.to_string()).replace(char::is_control, " ");
     // A closed pipe is reported by the last line.
-    let _ = crate::print(&format!("{verdict:<5}{check:<13}{finding}"));
+    let _ = crate::output::print(&format!("{verdict:<5}{check:<13}{finding}"));
 }

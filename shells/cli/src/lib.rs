@@ -2,85 +2,34 @@
 
 mod call;
 mod checkup;
+mod command_line;
 mod demo;
 mod edge;
+mod near_miss;
 mod options;
+mod output;
 mod private_file;
 mod safeguard;
 mod safeline;
+mod seal_key;
 mod serve;
 mod setup;
 mod spelling;
 mod text_file;
 
-use std::{io::Write, path::PathBuf, process::ExitCode};
+use std::{io::Write, path::Path, process::ExitCode};
 
-use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
-use sallyport_host::{Precompiled, Seal, scrub, verify_audit};
+use anyhow::{Result, ensure};
+use clap::CommandFactory;
+use sallyport_observe::{Verified, scrub, verify_audit};
+use sallyport_sandbox::Precompiled;
 
-use crate::spelling::Spelling;
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// The MCP server between an AI agent and One Identity Safeguard or SafeLine.
-#[derive(Parser)]
-#[command(
-    name = "sallyport",
-    version,
-    max_term_width = 110,
-    after_help = "Start with `sallyport demo`, then `sallyport setup claude-code`."
-)]
-pub struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Serve a Safeguard appliance, over stdio or with --http
-    Safeguard(Box<safeguard::Arguments>),
-    /// Serve SafeLine firewalls, over HTTP or with --stdio
-    Safeline(Box<safeline::Arguments>),
-    /// Play a short tour against simulated appliances
-    Demo(demo::Arguments),
-    /// Print the entry that adds Sallyport to an MCP client
-    Setup(setup::Arguments),
-    /// Print a new key for SALLYPORT_SEAL_KEY_FILE
-    Keygen,
-    /// Work with the audit file
-    #[command(subcommand)]
-    Audit(Audit),
-    /// Prepare the edge component
-    #[command(subcommand)]
-    Edge(Box<edge::Command>),
-    /// Print a completion script for a shell
-    Completions {
-        /// The shell that will load the script
-        shell: clap_complete::Shell,
-    },
-}
-
-#[derive(Subcommand)]
-enum Audit {
-    /// Check the hash chain, and name the first changed or missing line
-    Verify {
-        /// The file that SALLYPORT_AUDIT_FILE names
-        file: PathBuf,
-    },
-}
-
-/// Marks an error as the operator's to mend before anything can start: exit code 2.
-#[derive(Debug)]
-struct BadSettings(anyhow::Error);
-
-impl std::fmt::Display for BadSettings {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{:#}", self.0)
-    }
-}
-
-impl std::error::Error for BadSettings {}
+pub use crate::command_line::Cli;
+use crate::{
+    command_line::{Audit, Command},
+    output::{BadSettings, print},
+    spelling::Spelling,
+};
 
 /// Runs the process's command line. `tools` replaces the built-in tool component, for the tests of the sandbox.
 pub fn run(tools: Option<Precompiled>) -> ExitCode {
@@ -90,12 +39,18 @@ pub fn run(tools: Option<Precompiled>) -> ExitCode {
         Err(code) => return code,
     };
     execute(cli.command, tools).unwrap_or_else(|error| {
-        let _ = writeln!(std::io::stderr(), "{}: {}", spelling.program, scrub(&format!("{error:#}")));
+        let _ = writeln!(
+            std::io::stderr(),
+            "{}: {}",
+            spelling.program,
+            scrub(&format!("{error:#}"))
+        );
         ExitCode::from(if error.is::<BadSettings>() { 2 } else { 1 })
     })
 }
 
 fn execute(command: Command, tools: Option<Precompiled>) -> Result<ExitCode> {
+    check_variables(&command)?;
     let has_many_clients = match &command {
         Command::Safeguard(arguments) => arguments.serves_http(),
         Command::Safeline(arguments) => arguments.serves_http(),
@@ -113,11 +68,8 @@ fn execute(command: Command, tools: Option<Precompiled>) -> Result<ExitCode> {
             Command::Safeline(arguments) => safeline::run(*arguments, tools).await,
             Command::Demo(arguments) => demo::run(arguments).await,
             Command::Setup(arguments) => setup::run(&arguments),
-            Command::Keygen => print(&Seal::generate_key()),
-            Command::Audit(Audit::Verify { file }) => {
-                let (lines, last) = verify_audit(&file)?;
-                print(&format!("The chain is intact: {lines} lines. The last line's SHA-256 is {last}."))
-            }
+            Command::Keygen { output } => seal_key::generate(output.as_deref()),
+            Command::Audit(Audit::Verify { file }) => verify(&file),
             Command::Edge(command) => edge::run(*command).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -131,8 +83,28 @@ fn execute(command: Command, tools: Option<Precompiled>) -> Result<ExitCode> {
     outcome
 }
 
-/// Unlike `println!`, this makes a closed pipe an error and no panic.
-fn print(text: &str) -> Result<ExitCode> {
-    writeln!(std::io::stdout(), "{text}")?;
-    Ok(ExitCode::SUCCESS)
+fn check_variables(command: &Command) -> Result<()> {
+    let check = |server| near_miss::check_variables(&Cli::command(), server);
+    match command {
+        Command::Safeguard(_) | Command::Setup(_) => Ok(check("safeguard").map_err(BadSettings)?),
+        // SafeLine's own server exits with 1 on every failure.
+        Command::Safeline(_) => check("safeline"),
+        _ => Ok(()),
+    }
+}
+
+fn verify(file: &Path) -> Result<ExitCode> {
+    let Verified {
+        lines,
+        last_hash,
+        faults,
+    } = verify_audit(file)?;
+    ensure!(
+        faults.is_empty(),
+        "{}\nAll {lines} lines were checked.",
+        faults.join("\n")
+    );
+    print(&format!(
+        "The chain is intact: {lines} lines. The last line's SHA-256 is {last_hash}."
+    ))
 }

@@ -2,16 +2,19 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Error, Result};
 use clap::{Args, ValueEnum, builder::RangedU64ValueParser};
-use ipnet::IpNet;
-use sallyport_host::{Audit, Console, Limits, LogSettings, Precompiled, ServerSettings};
-use sallyport_http::{HttpSettings, Perimeter};
+use sallyport_gate::MAX_CALL_TIME;
+use sallyport_host::ServerSettings;
+use sallyport_http::HttpSettings;
+use sallyport_observe::{Audit, Console, LogSettings};
+use sallyport_perimeter::{Lists, Perimeter};
+use sallyport_sandbox::{Limits, Precompiled};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
-use url::Url;
 
-const CALL_DEADLINE: Duration = Duration::from_secs(300);
+/// The gate stops a call first, which leaves the tool this long to report what it had done.
+const TIME_TO_REPORT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum LogFormat {
@@ -52,7 +55,7 @@ pub struct Operations {
 #[derive(Args)]
 #[command(next_help_heading = "HTTP")]
 pub struct Http {
-    /// Host names that requests may use beside loopback's, on any port, separated by commas
+    /// Host names that requests may use beside loopback's, separated by commas. A port, if given, must match
     #[arg(long, env = "SALLYPORT_ALLOWED_HOSTS", value_name = "NAMES")]
     allowed_hosts: Option<String>,
     /// Origins of web pages that may call /mcp, separated by commas
@@ -69,84 +72,89 @@ pub struct Http {
     pub metrics_listen: Option<SocketAddr>,
 }
 
+/// A blank variable counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
+}
+
 pub fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=1_000_000)
 }
 
 /// `true` or `false`, in any case.
 pub fn boolean(text: &str) -> Result<bool, &'static str> {
-    text.trim().to_ascii_lowercase().parse().map_err(|_| "use true or false")
+    text.trim()
+        .to_ascii_lowercase()
+        .parse()
+        .map_err(|_| "use true or false")
 }
 
 /// A boolean of safeguard-mcp's, which goes on as if another word were unset.
 pub fn lenient_boolean(name: &str, text: Option<&str>) -> Option<bool> {
-    boolean(text?).inspect_err(|_| tracing::warn!("{name} is neither true nor false, so it is ignored")).ok()
-}
-
-pub fn list(text: Option<&str>) -> impl Iterator<Item = &str> {
-    text.unwrap_or_default().split(',').map(str::trim).filter(|entry| !entry.is_empty())
-}
-
-pub fn web_url(name: &str, text: &str) -> Result<Url> {
-    let is_plain = |url: &Url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.username().is_empty()
-            && url.query().is_none()
-            && url.fragment().is_none()
-    };
-    Url::parse(text.trim())
+    boolean(text?)
+        .inspect_err(|_| tracing::warn!("{name} is neither true nor false, so it is ignored"))
         .ok()
-        .filter(is_plain)
-        .with_context(|| format!("{name} needs a whole http or https URL, such as https://mcp.example.com"))
 }
 
 impl Operations {
-    pub fn start_logging(&self, level: Level, console: Console, file: Option<PathBuf>) -> Result<()> {
-        let (level, file) = (self.log_level.unwrap_or(level), self.log_file.clone().or(file));
-        sallyport_host::start_logging(LogSettings { level, console, json: self.log_format == LogFormat::Json, file })
+    pub fn start_logging(
+        &self,
+        level: Level,
+        console: Console,
+        file: Option<PathBuf>,
+    ) -> Result<()> {
+        let (level, file) = (
+            self.log_level.unwrap_or(level),
+            self.log_file.clone().or(file),
+        );
+        sallyport_observe::start_logging(LogSettings {
+            level,
+            console,
+            json: self.log_format == LogFormat::Json,
+            file,
+        })
     }
 
     pub fn audit(&self) -> Result<Audit> {
-        self.audit_file.as_deref().map_or_else(|| Ok(Audit::default()), Audit::open)
+        self.audit_file
+            .as_deref()
+            .map_or_else(|| Ok(Audit::default()), Audit::open)
     }
 
     pub fn server_settings(&self, tools: Option<Precompiled>) -> Result<ServerSettings> {
         let limits = Limits {
             compute: Duration::from_secs(self.compute_seconds as u64),
-            deadline: CALL_DEADLINE,
+            deadline: MAX_CALL_TIME + TIME_TO_REPORT,
             calls: self.max_calls,
         };
-        let (name, version) = ("sallyport".into(), crate::VERSION.into());
-        Ok(ServerSettings { name, version, audit: self.audit()?, seal: None, limits, page_url: None, tools })
+        let (name, version) = ("sallyport".into(), crate::output::VERSION.into());
+        Ok(ServerSettings {
+            name,
+            version,
+            audit: self.audit()?,
+            seal: None,
+            limits,
+            page_url: None,
+            tools,
+        })
     }
 }
 
 impl Http {
-    pub fn settings(&self, operations: &Operations, public_url: Option<Url>) -> Result<HttpSettings> {
-        let host = |name: &str| {
-            let url = Url::parse(&format!("http://{name}")).ok().filter(|url| url.path() == "/" && !name.contains('*'));
-            let host = url.and_then(|url| url.host_str().map(str::to_owned));
-            host.with_context(|| {
-                format!("SALLYPORT_ALLOWED_HOSTS: `{name}` is not a host name; give names such as mcp.example.com")
-            })
-        };
-        let range = |range: &str| {
-            range
-                .parse::<IpNet>()
-                .ok()
-                .with_context(|| format!("BRIDGE_TRUSTED_PROXIES: `{range}` is not a range such as 100.64.0.0/10"))
-        };
-        let origin = |origin| {
-            let url = web_url("SALLYPORT_ALLOWED_ORIGINS", origin)?;
-            ensure!(url.path() == "/", "SALLYPORT_ALLOWED_ORIGINS: an origin has no path");
-            Ok(url)
-        };
-        let perimeter = Perimeter {
+    pub fn settings(
+        &self,
+        operations: &Operations,
+        public_url: Option<&str>,
+    ) -> Result<HttpSettings> {
+        let lists = Lists {
             public_url,
-            allowed_hosts: list(self.allowed_hosts.as_deref()).map(host).collect::<Result<_>>()?,
-            allowed_origins: list(self.allowed_origins.as_deref()).map(origin).collect::<Result<_>>()?,
-            trusted_proxies: list(self.trusted_proxies.as_deref()).map(range).collect::<Result<_>>()?,
+            allowed_hosts: self.allowed_hosts.as_deref(),
+            allowed_origins: self.allowed_origins.as_deref(),
+            trusted_proxies: self.trusted_proxies.as_deref(),
         };
+        let perimeter = Perimeter::parse(&lists).map_err(Error::msg)?;
         Ok(HttpSettings {
             perimeter,
             max_calls: operations.max_calls,

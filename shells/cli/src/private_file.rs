@@ -20,34 +20,65 @@ pub fn read(path: &Path, secret_mounts: bool) -> Result<SecretString> {
     let shown = path.display();
     let unreadable = || format!("cannot read {shown}");
     // Kubernetes keeps its links in a folder of mode 1777, so it is their target that is judged.
-    let real = if secret_mounts { fs::canonicalize(path).with_context(unreadable)? } else { path.to_owned() };
+    let real = if secret_mounts {
+        fs::canonicalize(path).with_context(unreadable)?
+    } else {
+        path.to_owned()
+    };
     let listed = fs::symlink_metadata(&real).with_context(unreadable)?;
-    ensure!(!listed.is_symlink(), "{shown} is a symbolic link; name the file itself or, {MOUNT_HINT}");
-    ensure!(listed.is_file(), "{shown} is not a regular file; name the file that holds the secret");
+    ensure!(
+        !listed.is_symlink(),
+        "{shown} is a symbolic link; name the file itself or, {MOUNT_HINT}"
+    );
+    ensure!(
+        listed.is_file(),
+        "{shown} is not a regular file; name the file that holds the secret"
+    );
     check_folder(folder_of(&real), if secret_mounts { 0o002 } else { 0o022 })?;
 
     let file = File::open(&real).with_context(unreadable)?;
     let opened = file.metadata().with_context(unreadable)?;
-    ensure!(is_same_file(&listed, &opened), "{shown} was replaced while it was being opened; try again");
+    ensure!(
+        is_same_file(&listed, &opened),
+        "{shown} was replaced while it was being opened; try again"
+    );
     match loose_mode(&opened, if secret_mounts { 0o037 } else { 0o077 }) {
         None => {}
-        Some(mode) if secret_mounts => bail!("{shown} has mode {mode:04o}; mount it with `defaultMode: 0440`"),
-        Some(mode) => bail!("{shown} has mode {mode:04o}, open to others; run `chmod 600` on it or, {MOUNT_HINT}"),
+        Some(mode) if secret_mounts => {
+            bail!("{shown} has mode {mode:04o}; mount it with `defaultMode: 0440`")
+        }
+        Some(mode) => bail!(
+            "{shown} has mode {mode:04o}, open to others; run `chmod 600` on it or, {MOUNT_HINT}"
+        ),
     }
 
     let mut bytes = Vec::new();
-    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).with_context(unreadable)?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "{shown} is over {MAX_BYTES} bytes; check that it is the right file");
+    file.take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .with_context(unreadable)?;
+    ensure!(
+        bytes.len() as u64 <= MAX_BYTES,
+        "{shown} is over {MAX_BYTES} bytes; check that it is the right file"
+    );
     let text = crate::text_file::decode(path, &bytes)?;
-    ensure!(!text.trim().is_empty(), "{shown} is empty; save the secret in it");
+    ensure!(
+        !text.trim().is_empty(),
+        "{shown} is empty; save the secret in it"
+    );
     Ok(text.trim().into())
 }
 
 /// Creates or replaces an owner-only file. A kill at any moment leaves the old content or the new.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     // A rename would replace a link or a device such as /dev/stdout, not write through it.
-    let is_replaceable = fs::symlink_metadata(path).ok().is_none_or(|existing| existing.is_file());
-    ensure!(is_replaceable, "{} is a link, a folder or a device; name a regular file", path.display());
+    let is_replaceable = fs::symlink_metadata(path)
+        .ok()
+        .is_none_or(|existing| existing.is_file());
+    ensure!(
+        is_replaceable,
+        "{} is a link, a folder or a device; name a regular file",
+        path.display()
+    );
     let placed = stage(path, bytes).and_then(|staged| Ok(staged.persist(path)?));
     placed.with_context(|| unwritable(path))?;
     sync_folder(path);
@@ -56,7 +87,10 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Like [`write`], but returns false and changes nothing if the file exists, even if it appeared just now.
 pub fn write_new(path: &Path, bytes: &[u8]) -> Result<bool> {
-    match stage(path, bytes).with_context(|| unwritable(path))?.persist_noclobber(path) {
+    match stage(path, bytes)
+        .with_context(|| unwritable(path))?
+        .persist_noclobber(path)
+    {
         Ok(_) => {
             sync_folder(path);
             Ok(true)
@@ -72,28 +106,42 @@ pub fn create_folder(path: &Path) -> Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     let folder = folder_of(path);
-    builder.recursive(true).create(folder).with_context(|| format!("cannot create the folder {}", folder.display()))
+    builder
+        .recursive(true)
+        .create(folder)
+        .with_context(|| format!("cannot create the folder {}", folder.display()))
 }
 
 /// Requires a real folder with none of the `forbidden` permission bits.
 pub fn check_folder(folder: &Path, forbidden: u32) -> Result<()> {
     let shown = folder.display();
-    let found = fs::symlink_metadata(folder).with_context(|| format!("cannot read the folder {shown}"))?;
-    ensure!(found.is_dir(), "{shown} is a symbolic link or a file; name a real folder");
+    let found =
+        fs::symlink_metadata(folder).with_context(|| format!("cannot read the folder {shown}"))?;
+    ensure!(
+        found.is_dir(),
+        "{shown} is a symbolic link or a file; name a real folder"
+    );
     match loose_mode(&found, forbidden) {
-        Some(mode) => bail!("the folder {shown} has mode {mode:04o}, open to others; use a folder of mode 0700"),
+        Some(mode) => bail!(
+            "the folder {shown} has mode {mode:04o}, open to others; use a folder of mode 0700"
+        ),
         None => Ok(()),
     }
 }
 
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// `tempfile` creates the file with mode 0600, so it is never open to others.
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let prefix = format!(".{}-", path.file_stem().unwrap_or_default().display());
-    let mut staged = tempfile::Builder::new().prefix(&prefix).suffix(".tmp").tempfile_in(folder_of(path))?;
+    let mut staged = tempfile::Builder::new()
+        .prefix(&prefix)
+        .suffix(".tmp")
+        .tempfile_in(folder_of(path))?;
     staged.write_all(bytes)?;
     staged.as_file().sync_all()?;
     Ok(staged)
@@ -105,16 +153,19 @@ fn sync_folder(path: &Path) {
 }
 
 fn unwritable(path: &Path) -> String {
-    format!("cannot write {}; check that its folder exists and is writable", path.display())
+    format!(
+        "cannot write {}; check that its folder exists and is writable",
+        path.display()
+    )
 }
 
 #[cfg(unix)]
-fn loose_mode(found: &Metadata, forbidden: u32) -> Option<u32> {
+pub fn loose_mode(found: &Metadata, forbidden: u32) -> Option<u32> {
     Some(std::os::unix::fs::MetadataExt::mode(found) & 0o7777).filter(|mode| mode & forbidden != 0)
 }
 
 #[cfg(not(unix))]
-fn loose_mode(_found: &Metadata, _forbidden: u32) -> Option<u32> {
+pub fn loose_mode(_found: &Metadata, _forbidden: u32) -> Option<u32> {
     None
 }
 
@@ -145,7 +196,10 @@ pub mod tests {
     }
 
     pub fn utf16(text: &str) -> Vec<u8> {
-        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+        format!("\u{feff}{text}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect()
     }
 
     #[cfg(unix)]
@@ -156,16 +210,29 @@ pub mod tests {
     #[test]
     fn a_secret_reads_the_same_however_it_was_saved_or_the_error_says_why() {
         let (_root, path) = scratch("a.token");
-        for saved in [b"canary".to_vec(), "\u{feff}canary \t\r\n\r\n".into(), utf16("canary\r\n")] {
+        for saved in [
+            b"canary".to_vec(),
+            "\u{feff}canary \t\r\n\r\n".into(),
+            utf16("canary\r\n"),
+        ] {
             write(&path, &saved).unwrap();
-            assert_eq!(read(&path, false).unwrap().expose_secret(), "canary", "{saved:?}");
+            assert_eq!(
+                read(&path, false).unwrap().expose_secret(),
+                "canary",
+                "{saved:?}"
+            );
         }
-        for (saved, cause) in
-            [(b" \n".to_vec(), "is empty"), (b"canary\xe9".to_vec(), "not UTF-8"), (vec![b'a'; 16_385], "over 16384")]
-        {
+        for (saved, cause) in [
+            (b" \n".to_vec(), "is empty"),
+            (b"canary\xe9".to_vec(), "not UTF-8"),
+            (vec![b'a'; 16_385], "over 16384"),
+        ] {
             write(&path, &saved).unwrap();
             let error = format!("{:#}", read(&path, false).unwrap_err());
-            assert!(error.contains(cause) && !error.contains("canary"), "{error}");
+            assert!(
+                error.contains(cause) && !error.contains("canary"),
+                "{error}"
+            );
         }
     }
 
@@ -193,7 +260,11 @@ pub mod tests {
         ] {
             chmod(folder_of(&path), folder);
             chmod(&path, file);
-            assert_eq!([false, true].map(|mounts| read(&path, mounts).is_ok()), expected, "{folder:o} {file:o}");
+            assert_eq!(
+                [false, true].map(|mounts| read(&path, mounts).is_ok()),
+                expected,
+                "{folder:o} {file:o}"
+            );
         }
     }
 
@@ -207,7 +278,13 @@ pub mod tests {
         std::os::unix::fs::symlink("..data/a.token", &link).unwrap();
         chmod(root.path(), 0o1777);
         for linked in [&link, &data.join("a.token")] {
-            assert!(read(linked, false).unwrap_err().to_string().contains("symbolic link"), "{linked:?}");
+            assert!(
+                read(linked, false)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("symbolic link"),
+                "{linked:?}"
+            );
             assert_eq!(read(linked, true).unwrap().expose_secret(), "canary");
         }
         assert!(write(&link, b"other").is_err());

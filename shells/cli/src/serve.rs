@@ -9,14 +9,19 @@ use sallyport_http::{Listener, Router, serve_metrics};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+/// For a running call to finish. Clients kill a server a few seconds after they ask it to stop.
+pub const FINISH_TIME: Duration = Duration::from_secs(2);
 const SIGN_OUT_TIME: Duration = Duration::from_secs(5);
 
 /// Listens from the moment it is called, so that an early signal is not lost.
 #[cfg(unix)]
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt, mut hang_up) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?);
+    let (mut terminate, mut interrupt, mut hang_up) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::hangup())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -42,26 +47,47 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
 }
 
 pub async fn stdio(server: &Arc<Server>) -> Result<ExitCode> {
-    let signal = stop_signal()?;
+    let (signal, stop) = (stop_signal()?, CancellationToken::new());
     let serving = async {
-        match Handler(server.clone()).serve(rmcp::transport::io::stdio_pipes()).await {
+        let pipes = rmcp::transport::io::stdio_pipes();
+        match Handler(server.clone())
+            .serve_with_ct(pipes, stop.clone())
+            .await
+        {
             Ok(service) => service.waiting().await.map(drop).map_err(Into::into),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
+                Ok(())
+            }
             // The error would quote the client's message, and its arguments with it.
-            Err(_) => Err(anyhow::anyhow!("the client began with neither `initialize` nor a 2026-07-28 request")),
+            Err(_) => Err(anyhow::anyhow!(
+                "the client began with neither `initialize` nor a 2026-07-28 request"
+            )),
         }
+    };
+    let stopping = async {
+        signal.await;
+        server.drain(FINISH_TIME).await;
+        // rmcp then writes the replies that it has, and `serving` ends.
+        stop.cancel();
+        tokio::time::sleep(FINISH_TIME).await;
     };
     let outcome = tokio::select! {
         outcome = serving => outcome,
-        () = signal => Ok(()),
+        () = stopping => Ok(()),
     };
+    server.drain(FINISH_TIME).await;
     sign_out(server).await;
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
 pub async fn sign_out(server: &Server) {
-    if tokio::time::timeout(SIGN_OUT_TIME, server.sign_out()).await.is_err() {
-        tracing::warn!("the appliance did not answer the sign-out, so the token may stay valid until it expires");
+    if tokio::time::timeout(SIGN_OUT_TIME, server.sign_out())
+        .await
+        .is_err()
+    {
+        tracing::warn!(
+            "the appliance did not answer the sign-out, so the token may stay valid until it expires"
+        );
     }
 }
 

@@ -5,11 +5,20 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail};
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use sallyport_perimeter::{appliance_url, web_url};
+use serde_json::{Map, Value, json};
 
-use crate::options::web_url;
+use crate::options::variable;
+
+/// Settings of the environment that an entry keeps, as leaving one out would drop a guard or a record.
+const KEPT_WORDS: [&str; 3] = [
+    "SALLYPORT_ACCESS",
+    "SALLYPORT_CREDENTIALS",
+    "SALLYPORT_CONFIRM",
+];
+const KEPT_FILES: [&str; 2] = ["SALLYPORT_POLICY_FILE", "SALLYPORT_AUDIT_FILE"];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Client {
@@ -52,7 +61,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         Some(_) if client == Client::ClaudeDesktop => {
             bail!("Claude Desktop has no file entry for a URL; add it under Settings, Connectors")
         }
-        Some(url) => json!({"type": "http", "url": web_url("--url", url)?.as_str()}),
+        Some(url) => {
+            json!({"type": "http", "url": web_url("--url", url).map_err(Error::msg)?.as_str()})
+        }
         None => local_entry(arguments)?,
     };
     if client == Client::CopilotCli {
@@ -63,13 +74,23 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
             "mcpServers",
             "claude_desktop_config.json, in ~/Library/Application Support/Claude (macOS) or %APPDATA%\\Claude (Windows)",
         ),
-        Client::ClaudeCode => ("mcpServers", ".mcp.json in your project, or ~/.claude.json for all projects"),
-        Client::Vscode => ("servers", ".vscode/mcp.json in your workspace, or your profile's mcp.json"),
+        Client::ClaudeCode => (
+            "mcpServers",
+            ".mcp.json in your project, or ~/.claude.json for all projects",
+        ),
+        Client::Vscode => (
+            "servers",
+            ".vscode/mcp.json in your workspace, or your profile's mcp.json",
+        ),
         Client::CopilotCli => ("mcpServers", "~/.copilot/mcp-config.json"),
     };
     eprintln!("Merge this into {place}, then restart the client.");
-    let name = if arguments.config.is_some() { "safeline" } else { "safeguard" };
-    crate::print(&serde_json::to_string_pretty(&json!({key: {name: entry}}))?)
+    let name = if arguments.config.is_some() {
+        "safeline"
+    } else {
+        "safeguard"
+    };
+    crate::output::print(&serde_json::to_string_pretty(&json!({key: {name: entry}}))?)
 }
 
 /// Desktop clients start servers with a short PATH and in a folder of their own.
@@ -86,10 +107,13 @@ fn local_entry(arguments: &Arguments) -> Result<Value> {
         None if arguments.demo => json!({"command": command, "args": ["safeguard", "--demo"]}),
         None => {
             let host = arguments.host.as_deref().unwrap_or_else(|| {
-                eprintln!("Replace vault.example.com with your appliance, or run this again with --host.");
+                eprintln!(
+                    "Replace vault.example.com with your appliance, or run this again with --host."
+                );
                 "vault.example.com"
             });
-            let mut variables = json!({"SAFEGUARD_HOST": host, "SALLYPORT_CREDENTIALS": "link"});
+            appliance_url(host).map_err(Error::msg)?;
+            let mut variables = json!({"SAFEGUARD_HOST": host});
             if let Some(path) = &arguments.ca_file {
                 variables["SAFEGUARD_CA_FILE"] = absolute(path)?;
             }
@@ -99,10 +123,30 @@ fn local_entry(arguments: &Arguments) -> Result<Value> {
             json!({"command": command, "args": ["safeguard"], "env": variables})
         }
     };
+    for (name, value) in kept_settings(arguments.config.is_some())? {
+        entry["env"][name] = value;
+    }
     match arguments.client {
         Client::Vscode => entry["type"] = "stdio".into(),
         Client::CopilotCli => entry["type"] = "local".into(),
         Client::ClaudeDesktop | Client::ClaudeCode => {}
     }
     Ok(entry)
+}
+
+fn kept_settings(is_safeline: bool) -> Result<Map<String, Value>> {
+    let mut kept = Map::new();
+    for name in KEPT_WORDS {
+        kept.extend(variable(name).map(|word| (name.to_owned(), word.into())));
+    }
+    for name in KEPT_FILES {
+        if let Some(path) = variable(name) {
+            kept.insert(name.to_owned(), absolute(Path::new(&path))?);
+        }
+    }
+    if is_safeline {
+        // Its tools only read, so it has none of the guards.
+        kept.retain(|name, _| name == "SALLYPORT_AUDIT_FILE");
+    }
+    Ok(kept)
 }

@@ -7,7 +7,7 @@ use clap::{
     error::{ContextKind, ErrorKind},
 };
 
-use crate::{Cli, VERSION};
+use crate::{command_line::Cli, output::VERSION};
 
 const SAFEGUARD: &str = "safeguard";
 const SAFELINE: &str = "safeline";
@@ -21,12 +21,22 @@ pub struct Spelling {
 impl Spelling {
     pub fn of(mut words: impl Iterator<Item = OsString>) -> Self {
         let called = words.next().unwrap_or_default();
-        let (program, server) = match Path::new(&called).file_stem().unwrap_or_default().to_ascii_lowercase().to_str() {
+        let (program, server) = match Path::new(&called)
+            .file_stem()
+            .unwrap_or_default()
+            .to_ascii_lowercase()
+            .to_str()
+        {
             Some("safeguard-mcp" | "safeguardmcp") => ("safeguard-mcp", Some(SAFEGUARD)),
             Some("safeline-mcp" | "mcp-server") => ("safeline-mcp", Some(SAFELINE)),
             _ => ("sallyport", None),
         };
-        let mut words: Vec<_> = ["sallyport"].into_iter().chain(server).map(OsString::from).chain(words).collect();
+        let mut words: Vec<_> = ["sallyport"]
+            .into_iter()
+            .chain(server)
+            .map(OsString::from)
+            .chain(words)
+            .collect();
         let server = words.get(1).cloned().unwrap_or_default();
         for (position, word) in words.iter_mut().enumerate().skip(2) {
             let respelt = match word.to_str() {
@@ -42,14 +52,20 @@ impl Spelling {
     /// The error is the exit code, once help or the fault has been printed.
     pub fn parse(&self) -> Result<Cli, ExitCode> {
         let mut words = self.words.clone();
-        if words.iter().skip(1).any(|word| ["--version", "-v", "-V"].iter().any(|flag| word == flag)) {
-            return Err(crate::print(VERSION).unwrap_or(ExitCode::FAILURE));
+        if words
+            .iter()
+            .skip(1)
+            .any(|word| ["--version", "-v", "-V"].iter().any(|flag| word == flag))
+        {
+            return Err(crate::output::print(VERSION).unwrap_or(ExitCode::FAILURE));
         }
         loop {
             let parsed = prepared(Cli::command())
                 .try_get_matches_from(&words)
                 .and_then(|matches| Cli::from_arg_matches(&matches));
-            let Err(error) = parsed else { return parsed.map_err(|_| ExitCode::FAILURE) };
+            let Err(error) = parsed else {
+                return parsed.map_err(|_| ExitCode::FAILURE);
+            };
             if self.program == "safeguard-mcp" && drop_unknown_flag(&error, &mut words) {
                 continue;
             }
@@ -58,7 +74,11 @@ impl Spelling {
                 eprintln!("That value comes from the variable {name}.");
             }
             // SafeLine's server exits with 1 on every failure.
-            let failure = if words.get(1).is_some_and(|server| server == SAFELINE) { 1 } else { 2 };
+            let failure = if words.get(1).is_some_and(|server| server == SAFELINE) {
+                1
+            } else {
+                2
+            };
             return Err(ExitCode::from(if error.use_stderr() { failure } else { 0 }));
         }
     }
@@ -75,23 +95,37 @@ fn as_dotnet_takes_it(word: &str, is_first: bool) -> Option<String> {
 
 /// Long flags with one dash.
 fn as_go_takes_it(word: &str) -> Option<String> {
-    matches!(word.split('=').next(), Some("-config" | "-state-file" | "-help")).then(|| format!("-{word}"))
+    matches!(
+        word.split('=').next(),
+        Some("-config" | "-state-file" | "-help")
+    )
+    .then(|| format!("-{word}"))
 }
 
 /// safeguard-mcp ignores flags that it does not know. A near miss of one of ours could be a guard, so that stays an error.
 fn drop_unknown_flag(error: &clap::Error, words: &mut Vec<OsString>) -> bool {
-    let is_unknown = error.kind() == ErrorKind::UnknownArgument && error.get(ContextKind::SuggestedArg).is_none();
-    let Some(flag) =
-        error.get(ContextKind::InvalidArg).map(ToString::to_string).filter(|flag| is_unknown && flag.starts_with("--"))
+    let is_unknown = error.kind() == ErrorKind::UnknownArgument
+        && error.get(ContextKind::SuggestedArg).is_none();
+    let Some(flag) = error
+        .get(ContextKind::InvalidArg)
+        .map(ToString::to_string)
+        .filter(|flag| is_unknown && flag.starts_with("--"))
     else {
         return false;
     };
-    let Some(at) = words.iter().position(|word| word.to_string_lossy().split('=').next() == Some(&flag)) else {
+    let Some(at) = words
+        .iter()
+        .position(|word| word.to_string_lossy().split('=').next() == Some(&flag))
+    else {
         return false;
     };
-    let is_subcommand =
-        |word| Cli::command().find_subcommand(SAFEGUARD).is_some_and(|server| server.find_subcommand(word).is_some());
-    let is_value = |next: &OsString| !next.to_string_lossy().starts_with('-') && !is_subcommand(next.clone());
+    let is_subcommand = |word| {
+        Cli::command()
+            .find_subcommand(SAFEGUARD)
+            .is_some_and(|server| server.find_subcommand(word).is_some())
+    };
+    let is_value =
+        |next: &OsString| !next.to_string_lossy().starts_with('-') && !is_subcommand(next.clone());
     let has_value = words[at] == *flag && words.get(at + 1).is_some_and(is_value);
     words.drain(at..=at + usize::from(has_value));
     eprintln!("safeguard-mcp: ignoring the unknown flag {flag}");
@@ -103,18 +137,30 @@ fn variable_behind(error: &clap::Error, command: &Command) -> Option<String> {
     let shown = error.get(ContextKind::InvalidArg)?.to_string();
     let flag = shown.trim_start_matches('-').split([' ', '[', '=']).next();
     let value = error.get(ContextKind::InvalidValue)?.to_string();
-    let mut names = command.get_arguments().filter(|argument| argument.get_long() == flag).filter_map(Arg::get_env);
+    let mut names = command
+        .get_arguments()
+        .filter(|argument| argument.get_long() == flag)
+        .filter_map(Arg::get_env);
     let name = names.find(|name| std::env::var(name).is_ok_and(|set| set == value));
-    name.map(|name| name.display().to_string())
-        .or_else(|| command.get_subcommands().find_map(|below| variable_behind(error, below)))
+    name.map(|name| name.display().to_string()).or_else(|| {
+        command
+            .get_subcommands()
+            .find_map(|below| variable_behind(error, below))
+    })
 }
 
 /// Compose and client files often set a variable to nothing, which means unset. Help never shows a variable's value.
 fn prepared(command: Command) -> Command {
     let prepare = |argument: Arg| {
-        let is_blank =
-            |name| name != "LISTEN_ADDRESS" && std::env::var(name).is_ok_and(|value| value.trim().is_empty());
-        if argument.get_env().is_some_and(is_blank) { argument.env(None) } else { argument.hide_env_values(true) }
+        let is_blank = |name| {
+            name != "LISTEN_ADDRESS"
+                && std::env::var(name).is_ok_and(|value| value.trim().is_empty())
+        };
+        if argument.get_env().is_some_and(is_blank) {
+            argument.env(None)
+        } else {
+            argument.hide_env_values(true)
+        }
     };
     command.mut_args(prepare).mut_subcommands(prepared)
 }

@@ -19,15 +19,24 @@ pub fn read(path: &Path) -> Result<String> {
 
 pub fn read_stdin() -> Result<String> {
     let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes).context("cannot read stdin")?;
+    std::io::stdin()
+        .read_to_end(&mut bytes)
+        .context("cannot read stdin")?;
     decode(Path::new("stdin"), &bytes)
 }
 
 /// UTF-8, or UTF-16 if a byte order mark says so, as Windows PowerShell writes it.
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    match text.lines().position(|line| line.contains(['\0', char::REPLACEMENT_CHARACTER])) {
-        Some(index) => bail!("{}, line {}: this is not UTF-8 text; save the file as UTF-8", path.display(), index + 1),
+    match text
+        .lines()
+        .position(|line| line.contains(['\0', char::REPLACEMENT_CHARACTER]))
+    {
+        Some(index) => bail!(
+            "{}, line {}: this is not UTF-8 text; save the file as UTF-8",
+            path.display(),
+            index + 1
+        ),
         None => Ok(text.into_owned()),
     }
 }

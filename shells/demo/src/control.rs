@@ -27,7 +27,10 @@ use crate::wire::{Call, Reply, text};
 pub fn answer(shared: &Shared, action: &str, call: &Call) -> Reply {
     match perform(shared, action, call) {
         Ok(outcome) => Reply::json(200, &outcome),
-        Err(error) => Reply::json(400, &json!({"error": format!("/control/{action}: {error:#}")})),
+        Err(error) => Reply::json(
+            400,
+            &json!({"error": format!("/control/{action}: {error:#}")}),
+        ),
     }
 }
 
@@ -38,7 +41,15 @@ fn perform(shared: &Shared, action: &str, call: &Call) -> anyhow::Result<Value> 
     let mut state = shared.state();
     match action {
         "received" => return Ok(state.received.iter().map(describe).collect()),
-        "rows" => return Ok(json!(state.store.rows(call.fields().get("collection").context("give a `collection`")?))),
+        "rows" => {
+            return Ok(json!(
+                state.store.rows(
+                    call.fields()
+                        .get("collection")
+                        .context("give a `collection`")?
+                )
+            ));
+        }
         "stats" => {
             return Ok(json!({
                 "connections": shared.connections.load(Ordering::Relaxed),
@@ -49,7 +60,10 @@ fn perform(shared: &Shared, action: &str, call: &Call) -> anyhow::Result<Value> 
         }
         "configure" => {
             let mut behaviour = serde_json::to_value(&state.behaviour)?;
-            merge(&mut behaviour, Value::Object(serde_json::from_slice(&call.body)?));
+            merge(
+                &mut behaviour,
+                Value::Object(serde_json::from_slice(&call.body)?),
+            );
             state.behaviour = serde_json::from_value(behaviour.clone())?;
             return Ok(behaviour);
         }
@@ -57,8 +71,12 @@ fn perform(shared: &Shared, action: &str, call: &Call) -> anyhow::Result<Value> 
             let Seed { collection, rows } = serde_json::from_slice(&call.body)?;
             state.store.set(&collection, Value::Array(rows));
         }
-        "inject" => state.faults.push(serde_json::from_slice::<Injection>(&call.body)?.into_fault()?),
-        "revoke" => state.tokens.revoke(call.fields().get("token").context("give a `token`")?),
+        "inject" => state
+            .faults
+            .push(serde_json::from_slice::<Injection>(&call.body)?.into_fault()?),
+        "revoke" => state
+            .tokens
+            .revoke(call.fields().get("token").context("give a `token`")?),
         "clear" => state.received.clear(),
         "heal" => state.faults.clear(),
         "approve-device" => state.sign_ins.approve_devices(),

@@ -40,17 +40,28 @@ pub struct Fault {
 impl Fault {
     /// Strikes the next `times` requests whose path contains `path`, in any case.
     pub fn on(path: impl AsRef<str>, times: usize, kind: FaultKind) -> Self {
-        Self { path: path.as_ref().to_lowercase(), method: None, times, kind }
+        Self {
+            path: path.as_ref().to_lowercase(),
+            method: None,
+            times,
+            kind,
+        }
     }
 
     /// Spares requests with another method.
     pub fn method(self, method: &str) -> Self {
-        Self { method: Some(method.to_uppercase()), ..self }
+        Self {
+            method: Some(method.to_uppercase()),
+            ..self
+        }
     }
 
     pub(crate) fn strike(&mut self, call: &Call) -> Option<FaultKind> {
         let matches = self.times > 0
-            && self.method.as_ref().is_none_or(|method| *method == call.method)
+            && self
+                .method
+                .as_ref()
+                .is_none_or(|method| *method == call.method)
             && call.path.to_lowercase().contains(&self.path);
         matches.then(|| {
             self.times -= 1;
@@ -89,7 +100,11 @@ mod tests {
     #[test]
     fn the_bomb_is_one_valid_gzip_stream() {
         let reply = gzip_bomb(3).unwrap();
-        let inflated = io::copy(&mut flate2::read::GzDecoder::new(&reply.body[..]), &mut io::sink()).unwrap();
+        let inflated = io::copy(
+            &mut flate2::read::GzDecoder::new(&reply.body[..]),
+            &mut io::sink(),
+        )
+        .unwrap();
         assert_eq!(inflated, 3 << 20);
     }
 }

@@ -50,13 +50,18 @@ impl Simulator {
     pub async fn safeguard(options: Options) -> anyhow::Result<Self> {
         tokio::task::spawn_blocking(move || {
             let specs = safeguard::Specs::load(options.specs.as_deref())?;
-            Self::start(Shared::new(Product::Safeguard(specs), safeguard::fixture()?), options.port)
+            Self::start(
+                Shared::new(Product::Safeguard(specs), safeguard::fixture()?),
+                options.port,
+            )
         })
         .await?
     }
 
     pub async fn safeline(options: Options) -> anyhow::Result<Self> {
-        let product = Product::SafeLine { api_token: format!("{CANARY}-{}", tokens::random_hex(16)) };
+        let product = Product::SafeLine {
+            api_token: format!("{CANARY}-{}", tokens::random_hex(16)),
+        };
         Self::start(Shared::new(product, safeline::fixture()?), options.port)
     }
 
@@ -64,7 +69,11 @@ impl Simulator {
         let shared = Arc::new(shared);
         let identity = tls::Identity::generate()?;
         let server = server::Server::start(port, identity.config.clone(), shared.clone())?;
-        Ok(Self { shared, identity, server })
+        Ok(Self {
+            shared,
+            identity,
+            server,
+        })
     }
 
     /// `127.0.0.1:port`.
@@ -122,7 +131,10 @@ impl Simulator {
     /// Replaces the rows of a path below `/v4`, such as `AuditLog/Logins`, or SafeLine's `events`, `records` or
     /// `sites`. The rows are served exactly as given.
     pub fn seed(&self, collection: &str, rows: Vec<Value>) {
-        self.shared.state().store.set(collection, Value::Array(rows));
+        self.shared
+            .state()
+            .store
+            .set(collection, Value::Array(rows));
     }
 
     pub fn rows(&self, collection: &str) -> Vec<Value> {

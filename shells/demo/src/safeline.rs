@@ -13,14 +13,19 @@ use crate::wire::{Call, Params, Reply, text};
 
 /// Times in the file are seconds from now. Events then count milliseconds; records and trends, seconds.
 pub fn fixture() -> anyhow::Result<Store> {
-    let mut data: Value = serde_json::from_str(&include_str!("../data/safeline.json").replace("@secret", CANARY))?;
+    let mut data: Value =
+        serde_json::from_str(&include_str!("../data/safeline.json").replace("@secret", CANARY))?;
     let now = Utc::now().timestamp();
     visit_scalars("", &mut data, &|name, value| match (name, value.as_i64()) {
-        ("updated_at" | "start_at" | "end_at", Some(offset)) => *value = json!((now + offset) * 1000),
+        ("updated_at" | "start_at" | "end_at", Some(offset)) => {
+            *value = json!((now + offset) * 1000)
+        }
         ("timestamp" | "time", Some(offset)) => *value = json!(now + offset),
         _ => {}
     });
-    Ok(Store::new(serde_json::from_value::<HashMap<String, Value>>(data)?))
+    Ok(Store::new(
+        serde_json::from_value::<HashMap<String, Value>>(data)?,
+    ))
 }
 
 enum Failure {
@@ -38,15 +43,26 @@ pub fn answer(api_token: &str, state: &State, call: &Call) -> Reply {
         Ok(data) => return Reply::json(200, &json!({"data": data, "err": null, "msg": ""})),
         Err(Failure::NoSuchRoute) => return Reply::text(404, "404 page not found"),
         Err(Failure::LoginRequired) => (401, "login-required", "Login required"),
-        Err(Failure::BadParameter) => (500, "internal-error", "Error occurred when extracting params"),
+        Err(Failure::BadParameter) => (
+            500,
+            "internal-error",
+            "Error occurred when extracting params",
+        ),
         Err(Failure::NoSuchItem) => (404, "data-not-exist", "Data does not exist"),
     };
     Reply::json(status, &json!({"data": null, "err": err, "msg": msg}))
 }
 
 fn read(api_token: &str, state: &State, call: &Call) -> Result<Value, Failure> {
-    state.tokens.grant(call.header("x-slce-api-token")).ok_or(Failure::LoginRequired)?;
-    let route = call.path.strip_prefix("/api").filter(|_| call.method == "GET").ok_or(Failure::NoSuchRoute)?;
+    state
+        .tokens
+        .grant(call.header("x-slce-api-token"))
+        .ok_or(Failure::LoginRequired)?;
+    let route = call
+        .path
+        .strip_prefix("/api")
+        .filter(|_| call.method == "GET")
+        .ok_or(Failure::NoSuchRoute)?;
     let (store, params) = (&state.store, &call.params);
     let segments: Vec<&str> = route.split('/').skip(1).collect();
     match segments[..] {
@@ -59,12 +75,19 @@ fn read(api_token: &str, state: &State, call: &Call) -> Result<Value, Failure> {
         ["open", "record", "rule", id] => one(store.rows("records/rule"), "event_id", id),
         ["open", "site"] => sites(store.rows("sites"), params),
         ["open", "site", id] => one(store.rows("sites"), "id", id),
-        _ => store.get("statistics").and_then(|routes| routes.get(route)).cloned().ok_or(Failure::NoSuchRoute),
+        _ => store
+            .get("statistics")
+            .and_then(|routes| routes.get(route))
+            .cloned()
+            .ok_or(Failure::NoSuchRoute),
     }
 }
 
 fn one(rows: &[Value], key: &str, id: &str) -> Result<Value, Failure> {
-    rows.iter().find(|row| text(&row[key]) == id).cloned().ok_or(Failure::NoSuchItem)
+    rows.iter()
+        .find(|row| text(&row[key]) == id)
+        .cloned()
+        .ok_or(Failure::NoSuchItem)
 }
 
 fn events(rows: &[Value], params: &Params) -> Result<Value, Failure> {
@@ -82,16 +105,19 @@ fn records(rows: &[Value], params: &Params) -> Result<Value, Failure> {
     let (start, end) = window(params)?;
     let matching = rows.iter().filter(|record| {
         concerns(record, "src_ip", params)
-            && params.get("url").is_none_or(|url| text(&record["url_path"]).contains(url))
+            && params
+                .get("url")
+                .is_none_or(|url| text(&record["url_path"]).contains(url))
             && ["event_id", "ja4_fingerprint", "attack_type", "action"]
                 .into_iter()
                 .all(|name| is_listed(&record[name], params.get(name)))
-            && record["timestamp"].as_i64().is_none_or(|time| (start..=end).contains(&time.saturating_mul(1000)))
+            && record["timestamp"]
+                .as_i64()
+                .is_none_or(|time| (start..=end).contains(&time.saturating_mul(1000)))
     });
     let (mut data, total) = page(matching.collect(), params)?;
     // Only the detail route carries the exchange itself.
-    let blanks =
-        json!({"method": "", "payload": "", "req_header": "", "req_body": "", "rsp_header": "", "rsp_body": ""});
+    let blanks = json!({"method": "", "payload": "", "req_header": "", "req_body": "", "rsp_header": "", "rsp_body": ""});
     for record in &mut data {
         merge(record, blanks.clone());
     }
@@ -100,8 +126,13 @@ fn records(rows: &[Value], params: &Params) -> Result<Value, Failure> {
 
 fn sites(rows: &[Value], params: &Params) -> Result<Value, Failure> {
     let matching = rows.iter().filter(|site| {
-        let is_named = |name: &str| ["server_names", "comment"].into_iter().any(|key| text(&site[key]).contains(name));
-        params.get("site").is_none_or(is_named) && is_listed(&site["group_id"], params.get("group_id"))
+        let is_named = |name: &str| {
+            ["server_names", "comment"]
+                .into_iter()
+                .any(|key| text(&site[key]).contains(name))
+        };
+        params.get("site").is_none_or(is_named)
+            && is_listed(&site["group_id"], params.get("group_id"))
     });
     let (data, total) = page(matching.collect(), params)?;
     Ok(json!({"data": data, "total": total, "syncing": false}))
@@ -109,8 +140,12 @@ fn sites(rows: &[Value], params: &Params) -> Result<Value, Failure> {
 
 /// The filters that events and records share.
 fn concerns(row: &Value, address_key: &str, params: &Params) -> bool {
-    params.get("ip").is_none_or(|pattern| address_matches(&text(&row[address_key]), pattern))
-        && params.get("host").is_none_or(|host| text(&row["host"]).contains(host))
+    params
+        .get("ip")
+        .is_none_or(|pattern| address_matches(&text(&row[address_key]), pattern))
+        && params
+            .get("host")
+            .is_none_or(|host| text(&row["host"]).contains(host))
         && is_listed(&row["dst_port"], params.get("port"))
 }
 
@@ -120,9 +155,17 @@ fn is_listed(value: &Value, list: Option<&str>) -> bool {
 
 /// `pattern` is an address, a part of one, or an IPv4 network.
 fn address_matches(address: &str, pattern: &str) -> bool {
-    let Some((network, length)) = pattern.split_once('/') else { return address.contains(pattern) };
-    match (address.parse::<Ipv4Addr>(), network.parse::<Ipv4Addr>(), length.parse::<u32>()) {
-        (Ok(address), Ok(network), Ok(length)) => (address.to_bits() ^ network.to_bits()).leading_zeros() >= length,
+    let Some((network, length)) = pattern.split_once('/') else {
+        return address.contains(pattern);
+    };
+    match (
+        address.parse::<Ipv4Addr>(),
+        network.parse::<Ipv4Addr>(),
+        length.parse::<u32>(),
+    ) {
+        (Ok(address), Ok(network), Ok(length)) => {
+            (address.to_bits() ^ network.to_bits()).leading_zeros() >= length
+        }
         _ => false,
     }
 }
@@ -130,20 +173,35 @@ fn address_matches(address: &str, pattern: &str) -> bool {
 /// In milliseconds; 0 leaves that side open.
 fn window(params: &Params) -> Result<(i64, i64), Failure> {
     let end = number(params, "end", 0)?;
-    Ok((number(params, "start", 0)?, if end == 0 { i64::MAX } else { end }))
+    Ok((
+        number(params, "start", 0)?,
+        if end == 0 { i64::MAX } else { end },
+    ))
 }
 
 fn page(rows: Vec<&Value>, params: &Params) -> Result<(Vec<Value>, usize), Failure> {
-    let (page, size) = (number(params, "page", 1_usize)?, number(params, "page_size", 20_usize)?);
+    let (page, size) = (
+        number(params, "page", 1_usize)?,
+        number(params, "page_size", 20_usize)?,
+    );
     if page == 0 || !(1..=100).contains(&size) {
         return Err(Failure::BadParameter);
     }
     let total = rows.len();
-    Ok((rows.into_iter().skip((page - 1).saturating_mul(size)).take(size).cloned().collect(), total))
+    Ok((
+        rows.into_iter()
+            .skip((page - 1).saturating_mul(size))
+            .take(size)
+            .cloned()
+            .collect(),
+        total,
+    ))
 }
 
 fn number<T: std::str::FromStr>(params: &Params, name: &str, default: T) -> Result<T, Failure> {
-    params.get(name).map_or(Ok(default), |value| value.parse().map_err(|_| Failure::BadParameter))
+    params.get(name).map_or(Ok(default), |value| {
+        value.parse().map_err(|_| Failure::BadParameter)
+    })
 }
 
 #[cfg(test)]
@@ -160,7 +218,11 @@ mod tests {
             ("203.0.112.0/24", false),
             ("203.0.113.9/x", false),
         ] {
-            assert_eq!(address_matches("203.0.113.9", pattern), expected, "{pattern}");
+            assert_eq!(
+                address_matches("203.0.113.9", pattern),
+                expected,
+                "{pattern}"
+            );
         }
     }
 }

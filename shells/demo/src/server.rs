@@ -38,26 +38,38 @@ pub struct Server {
 
 impl Server {
     pub fn start(port: u16, tls: Arc<ServerConfig>, shared: Arc<Shared>) -> anyhow::Result<Self> {
-        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-            .with_context(|| format!("the simulator cannot listen on 127.0.0.1:{port}; choose another port"))?;
+        let listener =
+            std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).with_context(|| {
+                format!("the simulator cannot listen on 127.0.0.1:{port}; choose another port")
+            })?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let (stop, stopped) = oneshot::channel();
         let (report, started) = std::sync::mpsc::channel();
         // The runtime is made and dropped on its own thread, because tokio forbids dropping one inside another.
-        let thread = std::thread::Builder::new().name("simulator".to_owned()).spawn(move || {
-            let served = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
-                runtime.block_on(async {
-                    let listener = TcpListener::from_std(listener)?;
-                    let _ = report.send(Ok(()));
-                    accept(listener, TlsAcceptor::from(tls), shared, stopped).await;
-                    Ok::<(), io::Error>(())
-                })
-            });
-            let _ = report.send(served);
-        })?;
-        started.recv()?.context("the simulator's thread did not start")?;
-        Ok(Self { address, running: Some((stop, thread)) })
+        let thread = std::thread::Builder::new()
+            .name("simulator".to_owned())
+            .spawn(move || {
+                let served = tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()
+                    .and_then(|runtime| {
+                        runtime.block_on(async {
+                            let listener = TcpListener::from_std(listener)?;
+                            let _ = report.send(Ok(()));
+                            accept(listener, TlsAcceptor::from(tls), shared, stopped).await;
+                            Ok::<(), io::Error>(())
+                        })
+                    });
+                let _ = report.send(served);
+            })?;
+        started
+            .recv()?
+            .context("the simulator's thread did not start")?;
+        Ok(Self {
+            address,
+            running: Some((stop, thread)),
+        })
     }
 }
 
@@ -71,7 +83,12 @@ impl Drop for Server {
     }
 }
 
-async fn accept(listener: TcpListener, tls: TlsAcceptor, shared: Arc<Shared>, mut stopped: oneshot::Receiver<()>) {
+async fn accept(
+    listener: TcpListener,
+    tls: TlsAcceptor,
+    shared: Arc<Shared>,
+    mut stopped: oneshot::Receiver<()>,
+) {
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
@@ -106,8 +123,12 @@ async fn serve(socket: TcpStream, tls: TlsAcceptor, shared: Arc<Shared>) -> io::
     let (take_over, mut taken_over) = mpsc::unbounded_channel::<Takeover>();
     let service = service_fn(move |request| respond(request, shared.clone(), take_over.clone()));
     // A client that goes away is no fault of the simulator's.
-    let _ = http1::Builder::new().serve_connection(TokioIo::new(&mut stream), service).await;
-    let Ok((breach, _in_flight)) = taken_over.try_recv() else { return Ok(()) };
+    let _ = http1::Builder::new()
+        .serve_connection(TokioIo::new(&mut stream), service)
+        .await;
+    let Ok((breach, _in_flight)) = taken_over.try_recv() else {
+        return Ok(());
+    };
     commit(breach, stream).await
 }
 
@@ -119,7 +140,9 @@ async fn commit(breach: Breach, mut stream: TlsStream<TcpStream>) -> io::Result<
             stream.shutdown().await
         }
         Breach::Drip => {
-            stream.write_all(head(200, "transfer-encoding: chunked").as_bytes()).await?;
+            stream
+                .write_all(head(200, "transfer-encoding: chunked").as_bytes())
+                .await?;
             loop {
                 stream.write_all(b"1\r\n \r\n").await?;
                 stream.flush().await?;
@@ -137,7 +160,12 @@ async fn respond(
     let (parts, mut incoming) = request.into_parts();
     let mut body = Vec::new();
     while let Some(frame) = incoming.frame().await {
-        body.extend_from_slice(&frame.map_err(io::Error::other)?.into_data().unwrap_or_default());
+        body.extend_from_slice(
+            &frame
+                .map_err(io::Error::other)?
+                .into_data()
+                .unwrap_or_default(),
+        );
         if body.len() > MAX_BODY {
             return Ok(Reply::text(413, "The body is over 256 MiB; send less.").into_response());
         }
@@ -154,8 +182,17 @@ async fn respond(
     }
     let breach = match fault {
         None => return Ok(shared.answer(&call).into_response()),
-        Some(FaultKind::Reply { status, headers, body }) => {
-            return Ok(Reply { status, headers, body: body.into() }.into_response());
+        Some(FaultKind::Reply {
+            status,
+            headers,
+            body,
+        }) => {
+            return Ok(Reply {
+                status,
+                headers,
+                body: body.into(),
+            }
+            .into_response());
         }
         Some(FaultKind::GzipBomb) => return gzip_bomb(1024).map(Reply::into_response),
         Some(FaultKind::Hang) => return std::future::pending().await,
@@ -178,8 +215,16 @@ fn arrive(shared: &Shared, call: &Call) -> (Option<FaultKind>, u64) {
 
 fn cut_short(reply: &Reply) -> Vec<u8> {
     // A 204 ends with its head, so it could not be cut.
-    let status = if reply.status == 204 { 200 } else { reply.status };
-    let mut bytes = head(status, &format!("content-length: {}", reply.body.len().max(1))).into_bytes();
+    let status = if reply.status == 204 {
+        200
+    } else {
+        reply.status
+    };
+    let mut bytes = head(
+        status,
+        &format!("content-length: {}", reply.body.len().max(1)),
+    )
+    .into_bytes();
     bytes.extend_from_slice(&reply.body[..reply.body.len() / 2]);
     bytes
 }

@@ -91,10 +91,12 @@ impl State {
             self.received.pop_front();
         }
         // Parsed values borrow hyper's read buffer; copies let go of it.
-        let copies = call
-            .headers
-            .iter()
-            .filter_map(|(name, value)| Some((name.clone(), http::HeaderValue::from_bytes(value.as_bytes()).ok()?)));
+        let copies = call.headers.iter().filter_map(|(name, value)| {
+            Some((
+                name.clone(),
+                http::HeaderValue::from_bytes(value.as_bytes()).ok()?,
+            ))
+        });
         self.received.push_back(Received {
             method: call.method.clone(),
             path: call.path.clone(),
@@ -115,7 +117,10 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(product: Product, store: Store) -> Self {
-        let mut state = State { store, ..State::default() };
+        let mut state = State {
+            store,
+            ..State::default()
+        };
         if let Product::SafeLine { api_token } = &product {
             state.tokens.admit(api_token, "admin", i64::MAX);
         }

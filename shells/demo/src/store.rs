@@ -15,8 +15,16 @@ pub struct Store {
 
 impl Store {
     pub fn new(entries: HashMap<String, Value>) -> Self {
-        let first_users = entries.get("Users").and_then(Value::as_array).cloned().unwrap_or_default();
-        Self { entries, first_users, selection: None }
+        let first_users = entries
+            .get("Users")
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
+        Self {
+            entries,
+            first_users,
+            selection: None,
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {
@@ -67,8 +75,12 @@ pub fn merge(target: &mut Value, changes: Value) {
 /// Calls `change` on every scalar, with the name of the nearest property.
 pub fn visit_scalars(name: &str, value: &mut Value, change: &impl Fn(&str, &mut Value)) {
     match value {
-        Value::Array(values) => values.iter_mut().for_each(|value| visit_scalars(name, value, change)),
-        Value::Object(object) => object.iter_mut().for_each(|(name, value)| visit_scalars(name, value, change)),
+        Value::Array(values) => values
+            .iter_mut()
+            .for_each(|value| visit_scalars(name, value, change)),
+        Value::Object(object) => object
+            .iter_mut()
+            .for_each(|(name, value)| visit_scalars(name, value, change)),
         scalar => change(name, scalar),
     }
 }

@@ -19,18 +19,28 @@ pub struct Tokens(HashMap<String, Grant>);
 
 impl Tokens {
     pub fn issue(&mut self, user: &str, lifetime_seconds: u64) -> String {
-        let expires = Utc::now().timestamp().saturating_add_unsigned(lifetime_seconds);
+        let expires = Utc::now()
+            .timestamp()
+            .saturating_add_unsigned(lifetime_seconds);
         let token = jwt(user, expires);
         self.admit(&token, user, expires);
         token
     }
 
     pub fn admit(&mut self, token: &str, user: &str, expires: i64) {
-        self.0.insert(token.to_owned(), Grant { user: user.to_owned(), expires });
+        self.0.insert(
+            token.to_owned(),
+            Grant {
+                user: user.to_owned(),
+                expires,
+            },
+        );
     }
 
     pub fn grant(&self, token: &str) -> Option<&Grant> {
-        self.0.get(token).filter(|grant| grant.expires > Utc::now().timestamp())
+        self.0
+            .get(token)
+            .filter(|grant| grant.expires > Utc::now().timestamp())
     }
 
     pub fn revoke(&mut self, token: &str) {
@@ -38,7 +48,10 @@ impl Tokens {
     }
 
     pub fn live(&self) -> usize {
-        self.0.keys().filter(|token| self.grant(token).is_some()).count()
+        self.0
+            .keys()
+            .filter(|token| self.grant(token).is_some())
+            .count()
     }
 }
 

@@ -30,7 +30,10 @@ impl Call {
 
     /// Empty if absent.
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+        self.headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
     }
 
     /// The origin by which the client knows this appliance.
@@ -46,7 +49,12 @@ impl Call {
     /// The fields of a body that is a JSON object or a form, then those of the query.
     pub fn fields(&self) -> Params {
         let mut fields = match self.json() {
-            Value::Object(object) => Params(object.iter().map(|(name, value)| (name.clone(), text(value))).collect()),
+            Value::Object(object) => Params(
+                object
+                    .iter()
+                    .map(|(name, value)| (name.clone(), text(value)))
+                    .collect(),
+            ),
             _ => Params::parse(&self.body),
         };
         fields.0.extend(self.params.0.iter().cloned());
@@ -64,12 +72,16 @@ impl Params {
 
     /// Names ignore case, and an empty value counts as absent.
     pub fn get(&self, name: &str) -> Option<&str> {
-        let pair = self.0.iter().find(|(key, value)| key.eq_ignore_ascii_case(name) && !value.is_empty());
+        let pair = self
+            .0
+            .iter()
+            .find(|(key, value)| key.eq_ignore_ascii_case(name) && !value.is_empty());
         pair.map(|(_, value)| value.as_str())
     }
 
     pub fn is_true(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.get(name)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 }
 
@@ -82,11 +94,20 @@ pub struct Reply {
 
 impl Reply {
     pub fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: Bytes::new() }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: Bytes::new(),
+        }
     }
 
     pub fn bytes(status: u16, content_type: &str, body: impl Into<Bytes>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into() }.header("content-type", content_type)
+        Self {
+            status,
+            headers: Vec::new(),
+            body: body.into(),
+        }
+        .header("content-type", content_type)
     }
 
     pub fn text(status: u16, body: &str) -> Self {
@@ -111,7 +132,11 @@ impl Reply {
             response = response.header(name, value);
         }
         response.body(Full::new(self.body)).unwrap_or_else(|error| {
-            Self::text(500, &format!("The simulator cannot send this reply: {error}")).into_response()
+            Self::text(
+                500,
+                &format!("The simulator cannot send this reply: {error}"),
+            )
+            .into_response()
         })
     }
 }

@@ -31,6 +31,7 @@ const sallyport :Workerd.Worker = (
     (name = "SALLYPORT_CREDENTIALS", fromEnvironment = "SALLYPORT_CREDENTIALS"),
     (name = "SALLYPORT_CONFIRM", fromEnvironment = "SALLYPORT_CONFIRM"),
     (name = "SALLYPORT_POLICY", fromEnvironment = "SALLYPORT_POLICY"),
+    (name = "SALLYPORT_SEAL_KEY", fromEnvironment = "SALLYPORT_SEAL_KEY"),
     (name = "Safeguard__MaxResultsBeforeTruncation", fromEnvironment = "Safeguard__MaxResultsBeforeTruncation"),
     (name = "Safeguard__MaxResponseChars", fromEnvironment = "Safeguard__MaxResponseChars"),
     (name = "Safeguard__DefaultLimit", fromEnvironment = "Safeguard__DefaultLimit"),

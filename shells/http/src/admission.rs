@@ -1,13 +1,14 @@
 //! How many requests may be under way, in all and for one caller, and how many bytes their bodies may hold.
 //! Past that, the refusal is immediate.
 
-use std::{
-    collections::HashMap,
-    net::IpAddr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, net::IpAddr, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use http::{StatusCode, header};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+use parking_lot::Mutex;
+use sallyport_observe::metrics;
 
 use crate::reply::{self, Response};
 
@@ -15,6 +16,7 @@ use crate::reply::{self, Response};
 const OWN_BYTES: usize = 64 << 10;
 /// What all bodies together may hold beyond that.
 const SHARED_BYTES: usize = 32 << 20;
+const BODY_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Who {
@@ -46,38 +48,90 @@ pub(crate) struct Ticket {
     counts: Arc<Mutex<Counts>>,
 }
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Admission {
     pub(crate) fn new(max: usize, max_each: usize) -> Self {
-        Self { max, max_each, counts: Arc::default() }
+        Self {
+            max,
+            max_each,
+            counts: Arc::default(),
+        }
     }
 
     pub(crate) fn enter(&self, who: Who) -> Result<Ticket, Box<Response>> {
-        let mut counts = lock(&self.counts);
+        let mut counts = self.counts.lock();
         let is_unverified = matches!(who, Who::Unverified(_));
-        let limit = if counts.all >= self.max || (is_unverified && counts.unverified >= unreserved(self.max)) {
+        let limit = if counts.all >= self.max
+            || (is_unverified && counts.unverified >= unreserved(self.max))
+        {
             "SALLYPORT_MAX_CALLS"
-        } else if counts.each.get(&who).is_some_and(|count| *count >= self.max_each) {
+        } else if counts
+            .each
+            .get(&who)
+            .is_some_and(|count| *count >= self.max_each)
+        {
             "SALLYPORT_MAX_CALLS_PER_CALLER"
         } else {
             counts.all += 1;
             counts.unverified += usize::from(is_unverified);
             *counts.each.entry(who).or_default() += 1;
-            return Ok(Ticket { who, shared_bytes: 0, counts: self.counts.clone() });
+            return Ok(Ticket {
+                who,
+                shared_bytes: 0,
+                counts: self.counts.clone(),
+            });
         };
         Err(too_many(&format!("calls at once ({limit})")))
     }
 }
 
 impl Ticket {
+    pub(crate) async fn read_body(
+        &mut self,
+        body: &mut Incoming,
+        limit: usize,
+    ) -> Result<Bytes, Box<Response>> {
+        let too_large = || {
+            reply::text(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("The body is over the limit of {limit} bytes. Split the request.\n"),
+            )
+        };
+        if body.size_hint().lower() > limit as u64 {
+            return Err(too_large().into());
+        }
+        let reading = async {
+            let mut bytes = Vec::new();
+            while let Some(frame) = body.frame().await {
+                let frame = frame
+                    .map_err(|_| reply::text(StatusCode::BAD_REQUEST, "The body ended early.\n"))?;
+                bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+                if bytes.len() > limit {
+                    return Err(Box::new(too_large()));
+                }
+                self.make_room(bytes.len())?;
+            }
+            Ok::<Bytes, Box<Response>>(bytes.into())
+        };
+        let late = |_| {
+            reply::text(
+                StatusCode::REQUEST_TIMEOUT,
+                "The body did not arrive within 30 seconds.\n",
+            )
+        };
+        tokio::time::timeout(BODY_TIME, reading)
+            .await
+            .map_err(late)?
+    }
+
     /// Claims room for a body that has grown to this size, until the call ends.
-    pub(crate) fn make_room(&mut self, body_bytes: usize) -> Result<(), Box<Response>> {
+    fn make_room(&mut self, body_bytes: usize) -> Result<(), Box<Response>> {
         let more = body_bytes.saturating_sub(OWN_BYTES + self.shared_bytes);
-        let most = if matches!(self.who, Who::Unverified(_)) { unreserved(SHARED_BYTES) } else { SHARED_BYTES };
-        let mut counts = lock(&self.counts);
+        let most = if matches!(self.who, Who::Unverified(_)) {
+            unreserved(SHARED_BYTES)
+        } else {
+            SHARED_BYTES
+        };
+        let mut counts = self.counts.lock();
         if more > most.saturating_sub(counts.shared_bytes) {
             return Err(too_many("large requests at once"));
         }
@@ -89,7 +143,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut counts = lock(&self.counts);
+        let mut counts = self.counts.lock();
         counts.all -= 1;
         counts.shared_bytes -= self.shared_bytes;
         counts.unverified -= usize::from(matches!(self.who, Who::Unverified(_)));
@@ -105,7 +159,10 @@ fn unreserved(room: usize) -> usize {
 }
 
 fn too_many(what: &str) -> Box<Response> {
-    sallyport_host::count_refusal("too-many-calls");
-    let refusal = reply::text(StatusCode::TOO_MANY_REQUESTS, format!("Too many {what}. Try again in a second.\n"));
+    metrics::refusal("too-many-calls");
+    let refusal = reply::text(
+        StatusCode::TOO_MANY_REQUESTS,
+        format!("Too many {what}. Try again in a second.\n"),
+    );
     reply::with_header(refusal, header::RETRY_AFTER, "1").into()
 }

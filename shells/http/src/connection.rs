@@ -28,23 +28,39 @@ const LINGER_TIME: Duration = Duration::from_secs(2);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_DISCARDED_BYTES: usize = 64 << 10;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Activity {
+    Idle,
+    ReadingHead,
+    Answering,
+}
+
 #[derive(Clone, Copy)]
 struct Phase {
+    activity: Activity,
     ends: Instant,
-    is_idle: bool,
 }
 
 impl Phase {
-    fn lasting(time: Duration) -> Self {
-        Self { ends: Instant::now() + time, is_idle: time == IDLE_TIME }
+    fn begin(activity: Activity) -> Self {
+        let time = match activity {
+            Activity::Idle => IDLE_TIME,
+            Activity::ReadingHead => HEADER_TIME,
+            Activity::Answering => BUSY_TIME,
+        };
+        Self {
+            activity,
+            ends: Instant::now() + time,
+        }
     }
 }
 
+/// Makes the connection idle again once a response has been sent.
 struct Busy(Arc<watch::Sender<Phase>>);
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        self.0.send_replace(Phase::lasting(IDLE_TIME));
+        self.0.send_replace(Phase::begin(Activity::Idle));
     }
 }
 
@@ -54,23 +70,26 @@ pub(crate) async fn serve<F: Future<Output = (Response, Incoming)>>(
     stop: &CancellationToken,
     answer: impl Fn(Request<Incoming>) -> F,
 ) {
-    let (phase, mut phases) = watch::channel(Phase::lasting(HEADER_TIME));
+    let (phase, mut phases) = watch::channel(Phase::begin(Activity::ReadingHead));
     let phase = Arc::new(phase);
     let watched = InspectReader::new(&mut stream, |_| {
-        if phase.borrow().is_idle {
-            phase.send_replace(Phase::lasting(HEADER_TIME));
+        if phase.borrow().activity == Activity::Idle {
+            phase.send_replace(Phase::begin(Activity::ReadingHead));
         }
     });
     let service = service_fn(|request| {
-        phase.send_replace(Phase::lasting(BUSY_TIME));
+        phase.send_replace(Phase::begin(Activity::Answering));
         let (busy, answering) = (Busy(phase.clone()), answer(request));
         async move {
             let (response, body) = answering.await;
-            Ok::<_, Infallible>(holding(settle(response, body).await, busy))
+            Ok::<_, Infallible>(holding(finish_body(response, body).await, busy))
         }
     });
-    let mut connection =
-        Box::pin(http1::Builder::new().max_buf_size(MAX_HEAD_BYTES).serve_connection(TokioIo::new(watched), service));
+    let mut connection = Box::pin(
+        http1::Builder::new()
+            .max_buf_size(MAX_HEAD_BYTES)
+            .serve_connection(TokioIo::new(watched), service),
+    );
     let mut is_draining = false;
     loop {
         let ends = phases.borrow_and_update().ends;
@@ -89,14 +108,29 @@ pub(crate) async fn serve<F: Future<Output = (Response, Incoming)>>(
     if !is_draining {
         // Closing on unread bytes resets the connection, and the client would never see its refusal.
         let _ = stream.shutdown().await;
-        let _ = timeout(LINGER_TIME, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+        let _ = timeout(
+            LINGER_TIME,
+            tokio::io::copy(&mut stream, &mut tokio::io::sink()),
+        )
+        .await;
     }
 }
 
 /// A refusal leaves the body unread. A small one is discarded, so that the connection can be used again.
-async fn settle(response: Response, body: Incoming) -> Response {
+async fn finish_body(response: Response, body: Incoming) -> Response {
     let is_small = body.size_hint().lower() <= MAX_DISCARDED_BYTES as u64;
-    let discarded =
-        is_small && matches!(timeout(LINGER_TIME, Limited::new(body, MAX_DISCARDED_BYTES).collect()).await, Ok(Ok(_)));
-    if discarded { response } else { with_header(response, header::CONNECTION, "close") }
+    let discarded = is_small
+        && matches!(
+            timeout(
+                LINGER_TIME,
+                Limited::new(body, MAX_DISCARDED_BYTES).collect()
+            )
+            .await,
+            Ok(Ok(_))
+        );
+    if discarded {
+        response
+    } else {
+        with_header(response, header::CONNECTION, "close")
+    }
 }

@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use http::{Method, Request, StatusCode, header, request::Parts};
 use hyper::body::Incoming;
-use sallyport_host::Server;
+use sallyport_host::{SafeguardServer, Server};
+use sallyport_oauth::{Bridge, BridgeSettings, ReturnBy, Reveal};
+use sallyport_observe::metrics;
+use sallyport_perimeter::{Denial, Peer, Perimeter, Socket};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    BridgeSettings, Perimeter,
     admission::{Admission, Who},
-    bridge::Bridge,
     mcp::Mcp,
-    peer::{Peer, Socket},
     reply::{self, Response},
-    reveal::{ReturnBy, Reveal},
     safeguard::Relay,
     safeline,
 };
@@ -29,104 +28,159 @@ pub struct HttpSettings {
     pub stop: CancellationToken,
 }
 
-/// What stands at `/mcp`.
-enum Door {
+/// What answers at `/mcp`.
+enum Endpoint {
     Safeguard(Relay),
     /// With the hash of the client token, if one is demanded.
     SafeLine(Option<[u8; 32]>),
     /// MCP runs over stdio, and this listener only serves the reveal page.
-    Shut,
+    None,
 }
 
 pub struct Router {
-    door: Door,
+    endpoint: Endpoint,
     perimeter: Perimeter,
     bridge: Option<Bridge>,
     reveal: Option<Reveal>,
-    pub(crate) server: Arc<Server>,
-    pub(crate) mcp: Mcp,
-    pub(crate) admission: Admission,
-    pub(crate) stop: CancellationToken,
+    mcp: Mcp,
 }
 
 impl Router {
     /// The relay, with the OAuth bridge unless `has_bridge` is false.
-    pub fn safeguard(server: Arc<Server>, settings: HttpSettings, bridge: BridgeSettings, has_bridge: bool) -> Self {
-        let back = ReturnBy::Callback { rsts_client_id: bridge.rsts_client_id.clone() };
+    pub fn safeguard(
+        safeguard: SafeguardServer,
+        settings: HttpSettings,
+        bridge: BridgeSettings,
+        has_bridge: bool,
+    ) -> Self {
+        let server = safeguard.server.clone();
+        let return_by = ReturnBy::Callback {
+            rsts_client_id: bridge.rsts_client_id.clone(),
+        };
         Self {
-            reveal: server.links_credentials().then(|| Reveal::new(server.clone(), back)),
-            bridge: has_bridge.then(|| Bridge::new(server.clone(), bridge)),
-            ..Self::new(server, settings, Door::Safeguard(Relay { has_bridge, accepted: Default::default() }))
+            reveal: server
+                .links_credentials()
+                .then(|| Reveal::new(safeguard.clone(), return_by)),
+            bridge: has_bridge.then(|| Bridge::new(safeguard, bridge)),
+            ..Self::new(
+                server,
+                settings,
+                Endpoint::Safeguard(Relay::new(has_bridge)),
+            )
         }
     }
 
-    pub fn safeline(server: Arc<Server>, settings: HttpSettings, token_hash: Option<[u8; 32]>) -> Self {
-        Self::new(server, settings, Door::SafeLine(token_hash))
+    pub fn safeline(
+        server: Arc<Server>,
+        settings: HttpSettings,
+        token_hash: Option<[u8; 32]>,
+    ) -> Self {
+        Self::new(server, settings, Endpoint::SafeLine(token_hash))
     }
 
-    /// The reveal page alone, for a stdio server.
-    pub fn reveal_page(server: Arc<Server>, settings: HttpSettings) -> Self {
+    /// The credential page alone, for a server that has no HTTP clients.
+    pub fn reveal_page(safeguard: SafeguardServer, settings: HttpSettings) -> Self {
+        let router = Self::new(safeguard.server.clone(), settings, Endpoint::None);
         Self {
-            reveal: Some(Reveal::new(server.clone(), ReturnBy::Loopback)),
-            ..Self::new(server, settings, Door::Shut)
+            reveal: Some(Reveal::new(safeguard, ReturnBy::Loopback)),
+            ..router
         }
     }
 
-    fn new(server: Arc<Server>, settings: HttpSettings, door: Door) -> Self {
-        let HttpSettings { perimeter, max_calls, max_calls_per_caller, stop } = settings;
-        let admission = Admission::new(max_calls, max_calls_per_caller);
-        Self { door, perimeter, bridge: None, reveal: None, mcp: Mcp::new(server.clone()), server, admission, stop }
+    fn new(server: Arc<Server>, settings: HttpSettings, endpoint: Endpoint) -> Self {
+        let HttpSettings {
+            perimeter,
+            max_calls,
+            max_calls_per_caller,
+            stop,
+        } = settings;
+        let mcp = Mcp::new(
+            server,
+            Admission::new(max_calls, max_calls_per_caller),
+            stop,
+        );
+        Self {
+            endpoint,
+            perimeter,
+            bridge: None,
+            reveal: None,
+            mcp,
+        }
     }
 
-    pub(crate) async fn answer(self: Arc<Self>, request: Request<Incoming>, socket: Socket) -> (Response, Incoming) {
+    pub(crate) async fn answer(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+        socket: Socket,
+    ) -> (Response, Incoming) {
         let (head, mut body) = request.into_parts();
-        let response = self.route(head, &mut body, socket).await.unwrap_or_else(|refusal| *refusal);
+        let response = self
+            .route(head, &mut body, socket)
+            .await
+            .unwrap_or_else(|refusal| *refusal);
         (response, body)
     }
 
-    async fn route(&self, head: Parts, body: &mut Incoming, socket: Socket) -> Result<Response, Box<Response>> {
-        let early = match (&self.door, head.uri.path()) {
-            (Door::SafeLine(Some(token_hash)), _) => safeline::refuse_stranger(token_hash, &head.headers),
-            // Probes address a pod by its own IP, so these come before the check on `Host`.
-            (Door::Safeguard(_), "/healthz") => Some(reply::text(StatusCode::OK, "Healthy")),
-            (Door::Safeguard(_), "/readyz") if self.server.is_ready() => Some(reply::text(StatusCode::OK, "Ready")),
-            (Door::Safeguard(_), "/readyz") => {
-                Some(reply::text(StatusCode::SERVICE_UNAVAILABLE, "The API catalog is not loaded yet"))
+    async fn route(
+        &self,
+        head: Parts,
+        body: &mut Incoming,
+        socket: Socket,
+    ) -> Result<Response, Box<Response>> {
+        let early = match (&self.endpoint, head.uri.path()) {
+            (Endpoint::SafeLine(Some(token_hash)), _) => {
+                safeline::refuse_stranger(token_hash, &head.headers)
             }
+            // Probes address a pod by its own IP, so these come before the check on `Host`.
+            (Endpoint::Safeguard(_), "/healthz") => Some(reply::text(StatusCode::OK, "Healthy")),
+            (Endpoint::Safeguard(_), "/readyz") if self.mcp.server.is_ready() => {
+                Some(reply::text(StatusCode::OK, "Ready"))
+            }
+            (Endpoint::Safeguard(_), "/readyz") => Some(reply::text(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The API catalog is not loaded yet",
+            )),
             _ => None,
         };
         if let Some(response) = early {
             return Ok(response);
         }
-        let Some(peer) = self.perimeter.peer(socket, &head.headers) else {
-            return Ok(forbidden(
-                "host",
-                "This Host is not allowed. An operator can list it in SALLYPORT_ALLOWED_HOSTS.\n",
-            ));
-        };
+        let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
+        let host = text(header::HOST).unwrap_or_default();
+        let peer = self
+            .perimeter
+            .peer(socket, host, &head.headers)
+            .map_err(forbidden)?;
         if head.uri.path() != "/mcp" {
             return self.page(head, body, peer).await;
         }
-        let origin = head.headers.get(header::ORIGIN).map(|origin| origin.to_str().unwrap_or_default().to_owned());
-        if origin.as_ref().is_some_and(|origin| !self.perimeter.admits_origin(origin)) {
-            return Ok(forbidden(
-                "origin",
-                "This Origin is not allowed. An operator can list it in SALLYPORT_ALLOWED_ORIGINS.\n",
-            ));
-        }
-        let listed = origin.filter(|origin| self.perimeter.lists_origin(origin));
-        let response = match &self.door {
-            Door::Shut => Ok(reply::not_found()),
-            _ if listed.is_some() && head.method == Method::OPTIONS => Ok(reply::text(StatusCode::NO_CONTENT, "")),
-            Door::Safeguard(relay) => relay.answer(self, head, body, peer).await,
-            Door::SafeLine(_) => safeline::answer(self, head, body, peer).await,
+        self.perimeter
+            .check_origin(host, &head.headers)
+            .map_err(forbidden)?;
+        let listed = text(header::ORIGIN)
+            .filter(|origin| self.perimeter.lists_origin(origin))
+            .map(str::to_owned);
+        let response = match &self.endpoint {
+            Endpoint::None => Ok(reply::not_found()),
+            _ if listed.is_some() && head.method == Method::OPTIONS => {
+                Ok(reply::text(StatusCode::NO_CONTENT, ""))
+            }
+            Endpoint::Safeguard(relay) => relay.answer(&self.mcp, head, body, peer).await,
+            Endpoint::SafeLine(_) => safeline::answer(&self.mcp, head, body, peer).await,
         };
-        Ok(listed.into_iter().fold(response.unwrap_or_else(|refusal| *refusal), shared_with))
+        Ok(listed
+            .into_iter()
+            .fold(response.unwrap_or_else(|refusal| *refusal), shared_with))
     }
 
-    async fn page(&self, head: Parts, body: &mut Incoming, peer: Peer) -> Result<Response, Box<Response>> {
-        let mut ticket = self.admission.enter(Who::Unverified(peer.address))?;
-        let request = Request::from_parts(head, reply::read_body(body, MAX_FORM_BYTES, &mut ticket).await?);
+    async fn page(
+        &self,
+        head: Parts,
+        body: &mut Incoming,
+        peer: Peer,
+    ) -> Result<Response, Box<Response>> {
+        let mut ticket = self.mcp.admission.enter(Who::Unverified(peer.address))?;
+        let request = Request::from_parts(head, ticket.read_body(body, MAX_FORM_BYTES).await?);
         // The reveal page goes first, to claim its own sign-ins at the callback that it shares with the bridge.
         let mut response = None;
         if let Some(reveal) = &self.reveal {
@@ -139,9 +193,9 @@ impl Router {
     }
 }
 
-fn forbidden(rule: &'static str, text: &'static str) -> Response {
-    sallyport_host::count_refusal(rule);
-    reply::text(StatusCode::FORBIDDEN, text)
+fn forbidden(denial: Denial) -> Box<Response> {
+    metrics::refusal(denial.rule());
+    reply::text(StatusCode::FORBIDDEN, denial.text()).into()
 }
 
 /// Lets a page at a listed origin read the response.
@@ -153,5 +207,7 @@ fn shared_with(response: Response, origin: String) -> Response {
         (header::VARY, "Origin"),
     ]
     .into_iter()
-    .fold(response, |response, (name, value)| reply::with_header(response, name, value))
+    .fold(response, |response, (name, value)| {
+        reply::with_header(response, name, value)
+    })
 }

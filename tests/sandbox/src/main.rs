@@ -1,8 +1,9 @@
 //! `sallyport` in every part but its tool component.
 
-use sallyport_host::Precompiled;
+use sallyport_sandbox::Precompiled;
 
-static MISBEHAVING: &[u8] = include_bytes!(concat!(env!("SALLYPORT_COMPONENTS"), "/misbehaving.cwasm"));
+static MISBEHAVING: &[u8] =
+    include_bytes!(concat!(env!("SALLYPORT_COMPONENTS"), "/misbehaving.cwasm"));
 
 #[allow(unsafe_code, reason = "wasmtime cannot check machine code")]
 fn main() -> std::process::ExitCode {

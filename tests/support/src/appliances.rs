@@ -4,7 +4,10 @@ use std::ops::Deref;
 
 use sallyport_demo::Options;
 
-use crate::{Client, Era, HttpServer, PASSWORD, Program, Received, Simulator, Variables, free_port, shared_data};
+use crate::{
+    Client, Era, HttpServer, PASSWORD, Program, Received, Simulator, Variables, free_port,
+    shared_data,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Transport {
@@ -13,7 +16,11 @@ pub enum Transport {
 }
 
 fn block_on<T>(future: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
+        .block_on(future)
 }
 
 /// A simulated Safeguard appliance.
@@ -30,7 +37,10 @@ impl Vault {
 
     /// With a real appliance's OpenAPI files. None, and the test is skipped, if they are not there.
     pub fn with_real_specs() -> Option<Self> {
-        Some(Self::serving(Options { specs: Some(shared_data("safeguard-openapi")?), port: 0 }))
+        Some(Self::serving(Options {
+            specs: Some(shared_data("safeguard-openapi")?),
+            port: 0,
+        }))
     }
 
     pub fn serving(options: Options) -> Self {
@@ -38,14 +48,21 @@ impl Vault {
         let program = Program::default().args(&["safeguard"]);
         let ca_file = program.write("ca.pem", simulator.ca_pem());
         Self {
-            program: program.env(&[("SAFEGUARD_HOST", &simulator.host()), ("SAFEGUARD_CA_FILE", &ca_file)]),
+            program: program.env(&[
+                ("SAFEGUARD_HOST", &simulator.host()),
+                ("SAFEGUARD_CA_FILE", &ca_file),
+            ]),
             simulator,
         }
     }
 
     /// The program with this user's password.
     pub fn as_user(&self, user: &str) -> Program {
-        self.program.env(&[("SAFEGUARD_PROVIDER", "local"), ("SAFEGUARD_USER", user), ("SAFEGUARD_PASSWORD", PASSWORD)])
+        self.program.env(&[
+            ("SAFEGUARD_PROVIDER", "local"),
+            ("SAFEGUARD_USER", user),
+            ("SAFEGUARD_PASSWORD", PASSWORD),
+        ])
     }
 
     /// A stdio server that signs in as `admin`.
@@ -58,11 +75,20 @@ impl Vault {
     }
 
     pub fn http(&self, variables: Variables) -> HttpServer {
-        HttpServer::start(&self.program.args(&["--http", "--urls", "http://127.0.0.1:0"]).env(variables))
+        HttpServer::start(
+            &self
+                .program
+                .args(&["--http", "--urls", "http://127.0.0.1:0"])
+                .env(variables),
+        )
     }
 
     /// Runs `test` as `admin` over both transports in both eras, forgetting what was received before each.
-    pub fn on_every_transport(&self, variables: Variables, mut test: impl FnMut(Client, Transport, Era)) {
+    pub fn on_every_transport(
+        &self,
+        variables: Variables,
+        mut test: impl FnMut(Client, Transport, Era),
+    ) {
         let server = self.http(variables);
         for (transport, era) in every_way() {
             self.clear();
@@ -78,17 +104,34 @@ impl Vault {
     /// What tools sent: everything but sign-in and the OpenAPI files.
     pub fn requests(&self) -> Vec<Received> {
         let is_ours = |path: &str| {
-            ["/RSTS/", "/swagger/", "/Token/", "/AuthenticationProviders"].iter().any(|part| path.contains(part))
+            ["/RSTS/", "/swagger/", "/Token/", "/AuthenticationProviders"]
+                .iter()
+                .any(|part| path.contains(part))
         };
-        self.received().into_iter().filter(|request| !is_ours(&request.path)).collect()
+        self.received()
+            .into_iter()
+            .filter(|request| !is_ours(&request.path))
+            .collect()
     }
 
     /// The same, each as `METHOD /v4/path`.
     pub fn routes(&self) -> Vec<String> {
         let route = |request: Received| {
-            format!("{} {}", request.method, &request.path[request.path.find("/v4/").unwrap_or(0)..])
+            format!(
+                "{} {}",
+                request.method,
+                &request.path[request.path.find("/v4/").unwrap_or(0)..]
+            )
         };
         self.requests().into_iter().map(route).collect()
+    }
+
+    /// Of those, the ones that are not a GET.
+    pub fn writes(&self) -> Vec<String> {
+        self.routes()
+            .into_iter()
+            .filter(|route| !route.starts_with("GET "))
+            .collect()
     }
 }
 
@@ -135,7 +178,12 @@ impl Waf {
         }
         config += more;
         program.write("config.yaml", &config);
-        Self { a, b, program, config }
+        Self {
+            a,
+            b,
+            program,
+            config,
+        }
     }
 
     pub fn stdio(&self, era: Era) -> Client {
@@ -143,7 +191,12 @@ impl Waf {
     }
 
     pub fn http(&self, variables: Variables) -> HttpServer {
-        HttpServer::start(&self.program.env(&[("LISTEN_PORT", &free_port().to_string())]).env(variables))
+        HttpServer::start(
+            &self
+                .program
+                .env(&[("LISTEN_PORT", &free_port().to_string())])
+                .env(variables),
+        )
     }
 
     pub fn on_every_transport(&self, mut test: impl FnMut(Client, Transport, Era)) {
@@ -151,7 +204,15 @@ impl Waf {
         for (transport, era) in every_way() {
             self.a.clear();
             self.b.clear();
-            test(if transport == Transport::Stdio { self.stdio(era) } else { server.client(era, "") }, transport, era);
+            test(
+                if transport == Transport::Stdio {
+                    self.stdio(era)
+                } else {
+                    server.client(era, "")
+                },
+                transport,
+                era,
+            );
         }
     }
 }

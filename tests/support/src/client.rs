@@ -24,8 +24,17 @@ pub enum Era {
 type Person = Box<dyn FnMut(&Value) -> Value + Send>;
 
 enum Wire {
-    Stdio { input: Option<ChildStdin>, lines: Receiver<String>, process: Process },
-    Http { agent: ureq::Agent, url: String, bearer: String, arrived: VecDeque<Value> },
+    Stdio {
+        input: Option<ChildStdin>,
+        lines: Receiver<String>,
+        process: Process,
+    },
+    Http {
+        agent: ureq::Agent,
+        url: String,
+        bearer: String,
+        arrived: VecDeque<Value>,
+    },
 }
 
 pub struct Client {
@@ -68,7 +77,11 @@ impl Reply {
     /// Asserts that the call failed, and that its text holds `words`.
     #[track_caller]
     pub fn fails_with(&self, words: &str) -> &Self {
-        assert!(self.is_error && self.text.contains(words), "expected an error with `{words}`, got: {}", self.text);
+        assert!(
+            self.is_error && self.text.contains(words),
+            "expected an error with `{words}`, got: {}",
+            self.text
+        );
         self
     }
 
@@ -89,9 +102,19 @@ impl Client {
         let (process, input, output) = program.spawn();
         let (sender, lines) = channel();
         std::thread::spawn(move || {
-            BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            BufReader::new(output)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
         });
-        Self::over(Wire::Stdio { input: Some(input), lines, process }, era)
+        Self::over(
+            Wire::Stdio {
+                input: Some(input),
+                lines,
+                process,
+            },
+            era,
+        )
     }
 
     pub fn http(url: &str, era: Era, bearer: &str) -> Self {
@@ -127,17 +150,31 @@ impl Client {
     /// Calls a tool, answering any question on the way.
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> Reply {
-        let mut parameters = json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": "steps"}});
+        let mut parameters =
+            json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": "steps"}});
         for _ in 0..8 {
             let message = self.request("tools/call", parameters.clone());
-            let result = message.get("result").unwrap_or_else(|| panic!("{tool} gave no result: {message}")).clone();
+            let result = message
+                .get("result")
+                .unwrap_or_else(|| panic!("{tool} gave no result: {message}"))
+                .clone();
             let Some(asked) = result["inputRequests"].as_object() else {
-                let texts: Vec<_> =
-                    result["content"].as_array().unwrap().iter().filter_map(|block| block["text"].as_str()).collect();
-                return Reply { is_error: result["isError"] == true, text: texts.join("\n"), result };
+                let texts: Vec<_> = result["content"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .filter_map(|block| block["text"].as_str())
+                    .collect();
+                return Reply {
+                    is_error: result["isError"] == true,
+                    text: texts.join("\n"),
+                    result,
+                };
             };
-            parameters["inputResponses"] =
-                asked.iter().map(|(key, request)| (key.clone(), self.answer(&request["params"]))).collect();
+            parameters["inputResponses"] = asked
+                .iter()
+                .map(|(key, request)| (key.clone(), self.answer(&request["params"])))
+                .collect();
             parameters["requestState"] = result["requestState"].clone();
         }
         panic!("{tool} never stops asking");
@@ -164,7 +201,10 @@ impl Client {
 
     /// Sends a request and returns its id. Over stdio it does not wait.
     pub fn begin(&mut self, method: &str, parameters: Value) -> u64 {
-        if !std::mem::replace(&mut self.is_started, true) && self.era == Era::Legacy && method != "initialize" {
+        if !std::mem::replace(&mut self.is_started, true)
+            && self.era == Era::Legacy
+            && method != "initialize"
+        {
             self.request("initialize", json!({"protocolVersion": LEGACY, "capabilities": self.capabilities(), "clientInfo": {"name": "test", "version": "1"}}));
             self.notify("notifications/initialized", json!({}));
         }
@@ -179,7 +219,8 @@ impl Client {
         loop {
             let message: Value = match &mut self.wire {
                 Wire::Stdio { lines, .. } => {
-                    serde_json::from_str(&lines.recv_timeout(PATIENCE).expect("a reply")).expect("only JSON on stdout")
+                    serde_json::from_str(&lines.recv_timeout(PATIENCE).expect("a reply"))
+                        .expect("only JSON on stdout")
                 }
                 Wire::Http { arrived, .. } => arrived.pop_front().expect("a reply"),
             };
@@ -207,7 +248,9 @@ impl Client {
 
     /// Over stdio: the server.
     pub fn process(&mut self) -> &mut Process {
-        let Wire::Stdio { process, .. } = &mut self.wire else { panic!("an HTTP client has no process") };
+        let Wire::Stdio { process, .. } = &mut self.wire else {
+            panic!("an HTTP client has no process")
+        };
         process
     }
 
@@ -221,12 +264,18 @@ impl Client {
     }
 
     fn capabilities(&self) -> Value {
-        if self.person.is_some() { json!({"elicitation": {"form": {}, "url": {}}}) } else { json!({}) }
+        if self.person.is_some() {
+            json!({"elicitation": {"form": {}, "url": {}}})
+        } else {
+            json!({})
+        }
     }
 
     fn answer(&mut self, question: &Value) -> Value {
         self.questions.push(question.clone());
-        self.person.as_mut().expect("no question to a client that cannot ask")(question)
+        self.person
+            .as_mut()
+            .expect("no question to a client that cannot ask")(question)
     }
 
     fn message(&mut self, method: &str, mut parameters: Value) -> Value {
@@ -240,7 +289,11 @@ impl Client {
 
     fn send(&mut self, message: &Value) {
         if let Wire::Stdio { input, .. } = &mut self.wire {
-            return input.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+            return input
+                .as_mut()
+                .unwrap()
+                .write_all(format!("{message}\n").as_bytes())
+                .unwrap();
         }
         let response = self.post_message(message, &[]);
         let messages: Vec<_> = match response.header("content-type") {
@@ -258,14 +311,36 @@ impl Client {
     }
 
     fn post_message(&self, message: &Value, more: &[(&str, &str)]) -> Response {
-        let Wire::Http { agent, url, bearer, .. } = &self.wire else { panic!("a stdio client cannot post") };
+        let Wire::Http {
+            agent, url, bearer, ..
+        } = &self.wire
+        else {
+            panic!("a stdio client cannot post")
+        };
         let authorization = format!("Bearer {bearer}");
-        let mut headers = vec![("content-type", "application/json"), ("accept", "application/json, text/event-stream")];
-        headers.push(("mcp-protocol-version", if self.era == Era::Modern { MODERN } else { LEGACY }));
+        let mut headers = vec![
+            ("content-type", "application/json"),
+            ("accept", "application/json, text/event-stream"),
+        ];
+        headers.push((
+            "mcp-protocol-version",
+            if self.era == Era::Modern {
+                MODERN
+            } else {
+                LEGACY
+            },
+        ));
         if self.era == Era::Modern {
-            headers.extend(message["method"].as_str().map(|method| ("mcp-method", method)));
             headers.extend(
-                message["params"]["name"].as_str().or(message["params"]["uri"].as_str()).map(|name| ("mcp-name", name)),
+                message["method"]
+                    .as_str()
+                    .map(|method| ("mcp-method", method)),
+            );
+            headers.extend(
+                message["params"]["name"]
+                    .as_str()
+                    .or(message["params"]["uri"].as_str())
+                    .map(|name| ("mcp-name", name)),
             );
         }
         headers.extend((!bearer.is_empty()).then_some(("authorization", authorization.as_str())));

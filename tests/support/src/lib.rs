@@ -29,13 +29,19 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// A file or folder of the reference data that lies beside the checkout. None, with a word on stderr, if it is missing.
+/// A file or folder of the reference data that lies beside the checkout. None, with a word on stderr, if none lies there.
 pub fn shared_data(name: &str) -> Option<PathBuf> {
     let path = repository().join("../shared/data").join(name);
     if !path.exists() {
+        assert!(
+            !repository().join("../shared").exists(),
+            "../shared is there, but lacks data/{name}"
+        );
         // Written directly, since the test runner hides what a passing test prints.
-        let note =
-            format!("skipped {}: it needs ../shared/data/{name}\n", std::thread::current().name().unwrap_or("a test"));
+        let note = format!(
+            "skipped {}: it needs ../shared/data/{name}\n",
+            std::thread::current().name().unwrap_or("a test")
+        );
         std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
     }
     path.exists().then_some(path)

@@ -31,7 +31,14 @@ pub struct Finished {
 impl Default for Program {
     fn default() -> Self {
         let binary = std::env::var_os("SALLYPORT_TEST_BINARY").map(PathBuf::from);
-        let built = || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("sallyport");
+        let built = || {
+            std::env::current_exe()
+                .unwrap()
+                .ancestors()
+                .nth(2)
+                .unwrap()
+                .join("sallyport")
+        };
         let mut folder = tempfile::Builder::new();
         folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         Self {
@@ -49,19 +56,28 @@ impl Program {
     }
 
     pub fn with_binary(&self, binary: impl Into<PathBuf>) -> Self {
-        Self { binary: binary.into(), ..self.clone() }
+        Self {
+            binary: binary.into(),
+            ..self.clone()
+        }
     }
 
     /// Appends arguments.
     pub fn args(&self, arguments: &[&str]) -> Self {
         let mut program = self.clone();
-        program.arguments.extend(arguments.iter().map(|argument| argument.to_string()));
+        program
+            .arguments
+            .extend(arguments.iter().map(|argument| argument.to_string()));
         program
     }
 
     pub fn env(&self, variables: Variables) -> Self {
         let mut program = self.clone();
-        program.variables.extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        program.variables.extend(
+            variables
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.to_string())),
+        );
         program
     }
 
@@ -74,7 +90,8 @@ impl Program {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         let path = self.path(name);
         std::fs::write(&path, content).unwrap();
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600))
+            .unwrap();
         path
     }
 
@@ -88,7 +105,11 @@ impl Program {
         drop(input);
         let code = process.wait();
         let stdout = stdout.lock().unwrap().clone();
-        Finished { code, stdout, stderr: process.log() }
+        Finished {
+            code,
+            stdout,
+            stderr: process.log(),
+        }
     }
 
     /// Starts it with stdout and stderr both in its log.
@@ -100,17 +121,33 @@ impl Program {
 
     pub(crate) fn spawn(&self) -> (Process, ChildStdin, ChildStdout) {
         let mut command = Command::new(&self.binary);
-        command.args(&self.arguments).env_clear().envs(&self.variables).current_dir(self.folder.path());
+        command
+            .args(&self.arguments)
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(self.folder.path());
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
             .expect("the binary is built");
-        let (input, output, log) =
-            (child.stdin.take().unwrap(), child.stdout.take().unwrap(), Arc::<Mutex<String>>::default());
+        let (input, output, log) = (
+            child.stdin.take().unwrap(),
+            child.stdout.take().unwrap(),
+            Arc::<Mutex<String>>::default(),
+        );
         let readers = vec![collect(child.stderr.take().unwrap(), log.clone())];
-        (Process { child, log, readers, _folder: self.folder.clone() }, input, output)
+        (
+            Process {
+                child,
+                log,
+                readers,
+                _folder: self.folder.clone(),
+            },
+            input,
+            output,
+        )
     }
 }
 
@@ -143,23 +180,37 @@ impl Process {
 
     /// Waits for a log line that holds `marker`, and returns what follows it on that line.
     pub fn await_log(&mut self, marker: &str) -> String {
-        eventually(marker, || self.log().contains(marker) || self.child.try_wait().unwrap().is_some());
+        eventually(marker, || {
+            self.log().contains(marker) || self.child.try_wait().unwrap().is_some()
+        });
         if !self.log().contains(marker) {
             self.wait();
         }
         let log = self.log();
-        let (_, rest) = log.split_once(marker).unwrap_or_else(|| panic!("it ended without logging `{marker}`:\n{log}"));
+        let (_, rest) = log
+            .split_once(marker)
+            .unwrap_or_else(|| panic!("it ended without logging `{marker}`:\n{log}"));
         rest.lines().next().unwrap_or_default().to_owned()
     }
 
     pub fn terminate(&self) {
-        assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.id())]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -TERM {}", self.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     /// The exit code, or none if a signal ended it.
     pub fn wait(&mut self) -> Option<i32> {
-        eventually("the process ends", || self.child.try_wait().unwrap().is_some());
-        self.readers.drain(..).for_each(|reader| reader.join().unwrap());
+        eventually("the process ends", || {
+            self.child.try_wait().unwrap().is_some()
+        });
+        self.readers
+            .drain(..)
+            .for_each(|reader| reader.join().unwrap());
         self.child.wait().unwrap().code()
     }
 }

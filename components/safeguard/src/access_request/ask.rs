@@ -1,21 +1,12 @@
 //! The arguments of `Safeguard_OpenAccessRequest`, checked together so that one retry can mend them all.
 
+use chrono::{DateTime, SecondsFormat};
 use serde_json::{Value, json};
 
-use super::first_units;
-use crate::arguments::Arguments;
+use sallyport_guest::Arguments;
+use sallyport_guest::first_utf16_units;
 
-/// Each request type, with the credential kind that it leads to.
-pub const TYPES: [(&str, &str); 8] = [
-    ("Password", "access-request-password"),
-    ("SshKey", "access-request-ssh-key"),
-    ("ApiKey", "access-request-api-key"),
-    ("File", "access-request-file"),
-    ("Ssh", "access-request-session"),
-    ("RemoteDesktop", "access-request-session"),
-    ("RemoteDesktopApplication", "access-request-session"),
-    ("Telnet", "access-request-session"),
-];
+use crate::kinds::REQUEST_TYPES;
 
 /// The parts of a duration as the API's names end, with the minutes in each.
 pub const UNITS: [(&str, i64); 3] = [("Days", 24 * 60), ("Hours", 60), ("Minutes", 1)];
@@ -34,6 +25,8 @@ pub struct Ask {
     pub reason_code_id: Option<i64>,
     pub ticket: Option<String>,
     pub is_emergency: bool,
+    /// In UTC. None for now.
+    pub start: Option<String>,
 }
 
 impl Ask {
@@ -41,7 +34,10 @@ impl Ask {
         let mut problems = Vec::new();
         let (request_type, credential_kind) = noting(&mut problems, request_type(arguments));
         let account_id = id(arguments, "accountId").and_then(|id| {
-            id.ok_or_else(|| "`accountId` is required: take Account.Id from GET /v4/Me/RequestEntitlements.".to_owned())
+            id.ok_or_else(|| {
+                "`accountId` is required: take Account.Id from GET /v4/Me/RequestEntitlements."
+                    .to_owned()
+            })
         });
         let ask = Self {
             account_id: noting(&mut problems, account_id),
@@ -53,8 +49,16 @@ impl Ask {
             reason_code_id: noting(&mut problems, id(arguments, "reasonCodeId")),
             ticket: noting(&mut problems, arguments.text("ticketNumber")),
             is_emergency: noting(&mut problems, arguments.flag("isEmergency")),
+            start: noting(&mut problems, start(arguments)),
         };
-        if problems.is_empty() { Ok(ask) } else { Err(format!("Nothing was submitted:\n- {}", problems.join("\n- "))) }
+        if problems.is_empty() {
+            Ok(ask)
+        } else {
+            Err(format!(
+                "Nothing was submitted:\n- {}",
+                problems.join("\n- ")
+            ))
+        }
     }
 
     pub fn body(&self, asset_id: i64) -> Value {
@@ -70,6 +74,9 @@ impl Ask {
         }
         if let Some(ticket) = &self.ticket {
             body["TicketNumber"] = json!(ticket);
+        }
+        if let Some(start) = &self.start {
+            body["RequestedFor"] = json!(start);
         }
         for (unit, amount) in in_units(self.minutes) {
             body[format!("RequestedDuration{unit}")] = amount.into();
@@ -104,8 +111,15 @@ fn id(arguments: &Arguments, name: &str) -> Result<Option<i64>, String> {
 
 fn request_type(arguments: &Arguments) -> Result<(&'static str, &'static str), String> {
     let given = arguments.text("accessRequestType")?.unwrap_or_default();
-    (TYPES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(&given)))
-        .ok_or_else(|| format!("`accessRequestType` must be one of {}.", TYPES.map(|(name, _)| name).join(", ")))
+    (REQUEST_TYPES
+        .into_iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(&given)))
+    .ok_or_else(|| {
+        format!(
+            "`accessRequestType` must be one of {}.",
+            REQUEST_TYPES.map(|(name, _)| name).join(", ")
+        )
+    })
 }
 
 fn minutes(arguments: &Arguments) -> Result<i64, String> {
@@ -118,16 +132,35 @@ fn minutes(arguments: &Arguments) -> Result<i64, String> {
         }
     }
     match total {
-        0 => Err("A duration is required: `durationDays`, `durationHours` or `durationMinutes`.".into()),
+        0 => Err(
+            "A duration is required: `durationDays`, `durationHours` or `durationMinutes`.".into(),
+        ),
         1..=MAX_MINUTES => Ok(total),
         _ => Err("The duration cannot be over 31 days.".into()),
     }
 }
 
+/// A time with no offset could be the person's own or UTC, and the two are hours apart.
+fn start(arguments: &Arguments) -> Result<Option<String>, String> {
+    let Some(text) = arguments.text("requestedFor")? else {
+        return Ok(None);
+    };
+    let time = DateTime::parse_from_rfc3339(&text).map_err(
+        |_| "`requestedFor` must be a time with its offset, such as 2027-01-09T22:00:00Z.",
+    )?;
+    Ok(Some(
+        time.to_utc().to_rfc3339_opts(SecondsFormat::Secs, true),
+    ))
+}
+
 fn reason(arguments: &Arguments) -> Result<String, String> {
-    let reason = arguments.text("reasonComment")?.ok_or("`reasonComment` is required: give the person's reason.")?;
-    if first_units(&reason, MAX_REASON_UNITS).len() < reason.len() {
-        return Err(format!("`reasonComment` is over {MAX_REASON_UNITS} characters; shorten it."));
+    let reason = arguments
+        .text("reasonComment")?
+        .ok_or("`reasonComment` is required: give the person's reason.")?;
+    if first_utf16_units(&reason, MAX_REASON_UNITS).len() < reason.len() {
+        return Err(format!(
+            "`reasonComment` is over {MAX_REASON_UNITS} characters; shorten it."
+        ));
     }
     Ok(reason)
 }
@@ -155,9 +188,23 @@ mod tests {
     #[test]
     fn all_problems_are_listed_at_once() {
         for (arguments, expected) in [
-            (json!({"accessRequestType": "RDP"}), vec!["RemoteDesktop", "`accountId`", "duration", "`reasonComment`"]),
-            (json!({"assetId": -1, "durationHours": -1}), vec!["`assetId`", "`durationHours` cannot be negative"]),
-            (json!({"durationDays": i64::MAX, "reasonComment": "x".repeat(1001)}), vec!["31 days", "over 1000"]),
+            (
+                json!({"accessRequestType": "RDP"}),
+                vec![
+                    "RemoteDesktop",
+                    "`accountId`",
+                    "duration",
+                    "`reasonComment`",
+                ],
+            ),
+            (
+                json!({"assetId": -1, "durationHours": -1}),
+                vec!["`assetId`", "`durationHours` cannot be negative"],
+            ),
+            (
+                json!({"durationDays": i64::MAX, "reasonComment": "x".repeat(1001)}),
+                vec!["31 days", "over 1000"],
+            ),
         ] {
             let error = read(&arguments).unwrap_err();
             assert!(expected.iter().all(|part| error.contains(part)), "{error}");

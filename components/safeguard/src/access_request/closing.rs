@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::first_units;
-use crate::notice::Notice;
+use sallyport_guest::Notice;
+use sallyport_guest::first_utf16_units;
 
 const MAX_COMMENT_UNITS: usize = 255;
 const SUMMARY_FIELDS: [&str; 11] = [
@@ -72,7 +72,9 @@ impl Caller {
     pub fn of(me: &Value, request: &Value) -> Self {
         Self {
             is_requester: !me["Id"].is_null() && me["Id"] == request["RequesterId"],
-            is_admin: me["AdminRoles"].as_array().is_some_and(|roles| roles.iter().any(|role| role == "PolicyAdmin")),
+            is_admin: me["AdminRoles"]
+                .as_array()
+                .is_some_and(|roles| roles.iter().any(|role| role == "PolicyAdmin")),
         }
     }
 }
@@ -107,13 +109,20 @@ pub fn plan(request: &Value, caller: Caller, comment: Option<&str>) -> Result<Pl
         own => own,
     };
 
-    let mut plan = Plan { action, body: None, notices: Vec::new() };
+    let mut plan = Plan {
+        action,
+        body: None,
+        notices: Vec::new(),
+    };
     match comment {
         Some(_) if action.is_none() || action == CHECK_IN => {
-            plan.notices.push(Notice::new("comment_ignored", "This action takes no comment, so none was sent."));
+            plan.notices.push(Notice::new(
+                "comment_ignored",
+                "This action takes no comment, so none was sent.",
+            ));
         }
         Some(comment) => {
-            let kept = first_units(comment, MAX_COMMENT_UNITS);
+            let kept = first_utf16_units(comment, MAX_COMMENT_UNITS);
             if kept.len() < comment.len() {
                 let message = format!("The comment was cut to {MAX_COMMENT_UNITS} characters.");
                 plan.notices.push(Notice::new("comment_truncated", message));
@@ -123,8 +132,13 @@ pub fn plan(request: &Value, caller: Caller, comment: Option<&str>) -> Result<Pl
         None => {}
     }
     if basis == Basis::Inferred {
-        let message = format!("The action for state {state} is inferred from the API; check the State returned.");
-        plan.notices.push(Notice::new("inferred-not-verified-on-this-appliance", message));
+        let message = format!(
+            "The action for state {state} is inferred from the API; check the State returned."
+        );
+        plan.notices.push(Notice::new(
+            "inferred-not-verified-on-this-appliance",
+            message,
+        ));
     }
     Ok(plan)
 }
@@ -140,10 +154,22 @@ pub fn summary(mut request: Value) -> Value {
 mod tests {
     use super::*;
 
-    const REQUESTER: Caller = Caller { is_requester: true, is_admin: false };
-    const ADMIN: Caller = Caller { is_requester: false, is_admin: true };
-    const BOTH: Caller = Caller { is_requester: true, is_admin: true };
-    const STRANGER: Caller = Caller { is_requester: false, is_admin: false };
+    const REQUESTER: Caller = Caller {
+        is_requester: true,
+        is_admin: false,
+    };
+    const ADMIN: Caller = Caller {
+        is_requester: false,
+        is_admin: true,
+    };
+    const BOTH: Caller = Caller {
+        is_requester: true,
+        is_admin: true,
+    };
+    const STRANGER: Caller = Caller {
+        is_requester: false,
+        is_admin: false,
+    };
 
     #[test]
     fn the_action_follows_the_state_and_the_caller() {
@@ -160,7 +186,8 @@ mod tests {
             ("Pending", ["refused", "refused", "refused"]),
         ] {
             let action = |caller| {
-                plan(&json!({"State": state}), caller, None).map_or("refused", |plan| plan.action.unwrap_or("None"))
+                plan(&json!({"State": state}), caller, None)
+                    .map_or("refused", |plan| plan.action.unwrap_or("None"))
             };
             assert_eq!([REQUESTER, ADMIN, BOTH].map(action), expected, "{state}");
             assert_eq!(action(STRANGER), "refused", "{state}");
@@ -176,13 +203,37 @@ mod tests {
     #[test]
     fn a_comment_is_a_json_string_and_is_never_lost_in_silence() {
         for (state, comment, sent, notice) in [
-            ("New", "say \"no\"".to_owned(), Some("say \"no\"".to_owned()), None),
-            ("New", "😀".repeat(200), Some("😀".repeat(127)), Some("comment_truncated")),
-            ("PasswordCheckedOut", "done".to_owned(), None, Some("comment_ignored")),
+            (
+                "New",
+                "say \"no\"".to_owned(),
+                Some("say \"no\"".to_owned()),
+                None,
+            ),
+            (
+                "New",
+                "😀".repeat(200),
+                Some("😀".repeat(127)),
+                Some("comment_truncated"),
+            ),
+            (
+                "PasswordCheckedOut",
+                "done".to_owned(),
+                None,
+                Some("comment_ignored"),
+            ),
         ] {
             let plan = plan(&json!({"State": state}), REQUESTER, Some(&comment)).unwrap();
-            assert_eq!(plan.body.map(|body| serde_json::from_str::<String>(&body).unwrap()), sent, "{state}");
-            assert_eq!(plan.notices.first().map(|notice| notice.kind), notice, "{state}");
+            assert_eq!(
+                plan.body
+                    .map(|body| serde_json::from_str::<String>(&body).unwrap()),
+                sent,
+                "{state}"
+            );
+            assert_eq!(
+                plan.notices.first().map(|notice| notice.kind),
+                notice,
+                "{state}"
+            );
         }
     }
 }

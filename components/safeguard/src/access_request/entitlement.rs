@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::ask::{Ask, UNITS, in_units};
-use crate::notice::Notice;
+use sallyport_guest::Notice;
 
 const MAX_CHOICES: usize = 20;
 
@@ -20,19 +20,35 @@ pub struct Grant {
 pub fn choose(ask: &Ask, rows: &[Value]) -> Result<Grant, String> {
     let rows = of_account_and_type(ask, rows).map_err(not_submitted)?;
     let asset_id = asset(ask, &rows).map_err(not_submitted)?;
-    let mut policies: Vec<_> =
-        rows.into_iter().filter(|row| row["Asset"]["Id"] == asset_id).map(|row| &row["Policy"]).collect();
-    policies.sort_by_key(|policy| ["RolePriority", "Priority"].map(|key| policy[key].as_i64().unwrap_or(i64::MAX)));
-    if let Some(policy) = policies.iter().find(|policy| objections(ask, policy).is_empty()) {
-        let notice = fixed_minutes(policy).filter(|fixed| *fixed != ask.minutes).map(|fixed| {
-            let message =
-                format!("The policy fixes the duration at {}; ExpiresOn gives the real end.", duration(fixed));
-            Notice::new("duration_fixed_by_policy", message)
-        });
+    let mut policies: Vec<_> = rows
+        .into_iter()
+        .filter(|row| row["Asset"]["Id"] == asset_id)
+        .map(|row| &row["Policy"])
+        .collect();
+    policies.sort_by_key(|policy| {
+        ["RolePriority", "Priority"].map(|key| policy[key].as_i64().unwrap_or(i64::MAX))
+    });
+    if let Some(policy) = policies
+        .iter()
+        .find(|policy| objections(ask, policy).is_empty())
+    {
+        let notice = fixed_minutes(policy)
+            .filter(|fixed| *fixed != ask.minutes)
+            .map(|fixed| {
+                let message = format!(
+                    "The policy fixes the duration at {}; ExpiresOn gives the real end.",
+                    duration(fixed)
+                );
+                Notice::new("duration_fixed_by_policy", message)
+            });
         return Ok(Grant { asset_id, notice });
     }
     let policy = policies.first().copied().unwrap_or(&Value::Null);
-    Err(not_submitted(format!("Policy {}:\n- {}", policy["Name"], objections(ask, policy).join("\n- "))))
+    Err(not_submitted(format!(
+        "Policy {}:\n- {}",
+        policy["Name"],
+        objections(ask, policy).join("\n- ")
+    )))
 }
 
 fn not_submitted(why: String) -> String {
@@ -40,9 +56,15 @@ fn not_submitted(why: String) -> String {
 }
 
 fn of_account_and_type<'a>(ask: &Ask, rows: &'a [Value]) -> Result<Vec<&'a Value>, String> {
-    let Ask { account_id, request_type, .. } = ask;
-    let (fitting, others): (Vec<_>, Vec<_>) = (rows.iter().filter(|row| row["Account"]["Id"] == *account_id))
-        .partition(|row| type_of(row).is_none_or(|given| given.eq_ignore_ascii_case(request_type)));
+    let Ask {
+        account_id,
+        request_type,
+        ..
+    } = ask;
+    let (fitting, others): (Vec<_>, Vec<_>) = (rows
+        .iter()
+        .filter(|row| row["Account"]["Id"] == *account_id))
+    .partition(|row| type_of(row).is_none_or(|given| given.eq_ignore_ascii_case(request_type)));
     if !fitting.is_empty() {
         return Ok(fitting);
     }
@@ -54,7 +76,9 @@ fn of_account_and_type<'a>(ask: &Ask, rows: &'a [Value]) -> Result<Vec<&'a Value
         )
     } else {
         let types = Vec::from_iter(types).join(", ");
-        format!("You have no {request_type} entitlement for account {account_id}. Its types are: {types}.")
+        format!(
+            "You have no {request_type} entitlement for account {account_id}. Its types are: {types}."
+        )
     })
 }
 
@@ -66,14 +90,19 @@ fn asset(ask: &Ask, rows: &[&Value]) -> Result<i64, String> {
     let assets = names_by_id(rows.iter().map(|row| &row["Asset"]));
     let allowed = || choices("AssetId", &assets);
     match (ask.asset_id, assets.keys().next()) {
-        (_, None) => Err("The entitlement names no asset; see GET /v4/Me/RequestEntitlements.".into()),
+        (_, None) => {
+            Err("The entitlement names no asset; see GET /v4/Me/RequestEntitlements.".into())
+        }
         (Some(id), _) if assets.contains_key(&id) => Ok(id),
         (Some(id), _) => Err(format!(
             "You may not request this account on asset {id} (the appliance would answer 90408). Allowed: {}.",
             allowed()
         )),
         (None, Some(only)) if assets.len() == 1 => Ok(*only),
-        (None, _) => Err(format!("This account can be requested on several assets; pass `assetId`: {}.", allowed())),
+        (None, _) => Err(format!(
+            "This account can be requested on several assets; pass `assetId`: {}.",
+            allowed()
+        )),
     }
 }
 
@@ -89,17 +118,26 @@ fn objections(ask: &Ask, policy: &Value) -> Vec<String> {
         None => rules["RequireReasonCode"] == true,
     };
     if needs_code {
-        let known = if codes.is_empty() { "see GET /v4/ReasonCodes".into() } else { choices("reasonCodeId", &codes) };
-        objections.push(format!("It needs one of its own reason codes as `reasonCodeId`: {known}."));
+        let known = if codes.is_empty() {
+            "see GET /v4/ReasonCodes".into()
+        } else {
+            choices("reasonCodeId", &codes)
+        };
+        objections.push(format!(
+            "It needs one of its own reason codes as `reasonCodeId`: {known}."
+        ));
     }
     // Whether an emergency waives the ticket is the appliance's call: a guess must not hold one up.
     if rules["RequireServiceTicket"] == true && ask.ticket.is_none() && !ask.is_emergency {
         objections.push("It needs `ticketNumber`. Ask the person; never invent one.".to_owned());
     }
-    let longest =
-        fixed_minutes(policy).or_else(|| minutes(rules, "Maximum").filter(|_| rules["AllowCustomDuration"] == true));
+    let longest = fixed_minutes(policy)
+        .or_else(|| minutes(rules, "Maximum").filter(|_| rules["AllowCustomDuration"] == true));
     if let Some(longest) = longest.filter(|longest| ask.minutes > *longest) {
-        objections.push(format!("The longest duration it allows is {}.", duration(longest)));
+        objections.push(format!(
+            "The longest duration it allows is {}.",
+            duration(longest)
+        ));
     }
     objections
 }
@@ -112,25 +150,44 @@ fn fixed_minutes(policy: &Value) -> Option<i64> {
 /// The `Default` or `Maximum` release duration, if one is set.
 fn minutes(rules: &Value, which: &str) -> Option<i64> {
     let part = |(unit, length): (&str, i64)| {
-        rules[format!("{which}ReleaseDuration{unit}")].as_i64().unwrap_or(0).saturating_mul(length)
+        rules[format!("{which}ReleaseDuration{unit}")]
+            .as_i64()
+            .unwrap_or(0)
+            .saturating_mul(length)
     };
     Some(UNITS.into_iter().map(part).fold(0, i64::saturating_add)).filter(|total| *total > 0)
 }
 
 /// As the arguments that ask for it.
 fn duration(minutes: i64) -> String {
-    in_units(minutes).map(|(unit, amount)| format!("duration{unit}={amount}")).collect::<Vec<_>>().join(" ")
+    in_units(minutes)
+        .map(|(unit, amount)| format!("duration{unit}={amount}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn names_by_id<'a>(entities: impl Iterator<Item = &'a Value>) -> BTreeMap<i64, &'a str> {
-    entities.filter_map(|entity| Some((entity["Id"].as_i64()?, entity["Name"].as_str().unwrap_or("unnamed")))).collect()
+    entities
+        .filter_map(|entity| {
+            Some((
+                entity["Id"].as_i64()?,
+                entity["Name"].as_str().unwrap_or("unnamed"),
+            ))
+        })
+        .collect()
 }
 
 fn choices(label: &str, names: &BTreeMap<i64, &str>) -> String {
-    let mut listed: Vec<_> =
-        names.iter().take(MAX_CHOICES).map(|(id, name)| format!("{label}={id} ({name})")).collect();
+    let mut listed: Vec<_> = names
+        .iter()
+        .take(MAX_CHOICES)
+        .map(|(id, name)| format!("{label}={id} ({name})"))
+        .collect();
     if names.len() > MAX_CHOICES {
-        listed.push(format!("and {} more in GET /v4/Me/RequestEntitlements", names.len() - MAX_CHOICES));
+        listed.push(format!(
+            "and {} more in GET /v4/Me/RequestEntitlements",
+            names.len() - MAX_CHOICES
+        ));
     }
     listed.join(", ")
 }
@@ -142,7 +199,12 @@ mod tests {
     use super::*;
 
     fn ask() -> Ask {
-        Ask { account_id: 7, request_type: "Password", minutes: 120, ..Ask::default() }
+        Ask {
+            account_id: 7,
+            request_type: "Password",
+            minutes: 120,
+            ..Ask::default()
+        }
     }
 
     fn row(asset: i64, request_type: &str, rules: Value) -> Value {
@@ -157,22 +219,57 @@ mod tests {
 
     fn outcome(ask: &Ask, rows: &[Value]) -> String {
         match choose(ask, rows) {
-            Ok(grant) => format!("granted {} {:?}", grant.asset_id, grant.notice.map(|notice| notice.kind)),
+            Ok(grant) => format!(
+                "granted {} {:?}",
+                grant.asset_id,
+                grant.notice.map(|notice| notice.kind)
+            ),
             Err(error) => error,
         }
     }
 
     #[test]
     fn account_asset_and_type_come_from_one_row() {
-        let rows =
-            [(1, "Password"), (1, "Password"), (2, "Ssh"), (3, "Ssh")].map(|(id, kind)| row(id, kind, json!({})));
+        let rows = [(1, "Password"), (1, "Password"), (2, "Ssh"), (3, "Ssh")]
+            .map(|(id, kind)| row(id, kind, json!({})));
         for (ask, expected) in [
             (ask(), "granted 1 None"),
-            (Ask { request_type: "Ssh", asset_id: Some(3), ..ask() }, "granted 3 None"),
-            (Ask { request_type: "Ssh", ..ask() }, "pass `assetId`: AssetId=2 (web2), AssetId=3 (web3)"),
-            (Ask { asset_id: Some(2), ..ask() }, "90408). Allowed: AssetId=1 (web1)."),
-            (Ask { request_type: "File", ..ask() }, "types are: Password, Ssh."),
-            (Ask { account_id: 8, ..ask() }, "no entitlement for account 8"),
+            (
+                Ask {
+                    request_type: "Ssh",
+                    asset_id: Some(3),
+                    ..ask()
+                },
+                "granted 3 None",
+            ),
+            (
+                Ask {
+                    request_type: "Ssh",
+                    ..ask()
+                },
+                "pass `assetId`: AssetId=2 (web2), AssetId=3 (web3)",
+            ),
+            (
+                Ask {
+                    asset_id: Some(2),
+                    ..ask()
+                },
+                "90408). Allowed: AssetId=1 (web1).",
+            ),
+            (
+                Ask {
+                    request_type: "File",
+                    ..ask()
+                },
+                "types are: Password, Ssh.",
+            ),
+            (
+                Ask {
+                    account_id: 8,
+                    ..ask()
+                },
+                "no entitlement for account 8",
+            ),
         ] {
             assert!(outcome(&ask, &rows).contains(expected), "{ask:?}");
         }
@@ -180,15 +277,52 @@ mod tests {
 
     #[test]
     fn the_policy_s_rules_are_checked_before_submitting() {
-        let custom = |hours: i64| json!({"AllowCustomDuration": true, "MaximumReleaseDurationHours": hours});
+        let custom =
+            |hours: i64| json!({"AllowCustomDuration": true, "MaximumReleaseDurationHours": hours});
         let fixed = |hours: i64| json!({"AllowCustomDuration": false, "DefaultReleaseDurationHours": hours});
         for (ask, rules, expected) in [
-            (ask(), json!({"RequireReasonCode": true}), "reasonCodeId=5 (Patching)"),
-            (Ask { reason_code_id: Some(6), ..ask() }, json!({}), "reasonCodeId=5 (Patching)"),
-            (Ask { reason_code_id: Some(5), ..ask() }, json!({"RequireReasonCode": true}), "granted"),
-            (ask(), json!({"RequireServiceTicket": true}), "`ticketNumber`"),
-            (Ask { ticket: Some("T1".into()), ..ask() }, json!({"RequireServiceTicket": true}), "granted"),
-            (Ask { is_emergency: true, ..ask() }, json!({}), "does not allow emergency"),
+            (
+                ask(),
+                json!({"RequireReasonCode": true}),
+                "reasonCodeId=5 (Patching)",
+            ),
+            (
+                Ask {
+                    reason_code_id: Some(6),
+                    ..ask()
+                },
+                json!({}),
+                "reasonCodeId=5 (Patching)",
+            ),
+            (
+                Ask {
+                    reason_code_id: Some(5),
+                    ..ask()
+                },
+                json!({"RequireReasonCode": true}),
+                "granted",
+            ),
+            (
+                ask(),
+                json!({"RequireServiceTicket": true}),
+                "`ticketNumber`",
+            ),
+            (
+                Ask {
+                    ticket: Some("T1".into()),
+                    ..ask()
+                },
+                json!({"RequireServiceTicket": true}),
+                "granted",
+            ),
+            (
+                Ask {
+                    is_emergency: true,
+                    ..ask()
+                },
+                json!({}),
+                "does not allow emergency",
+            ),
             (ask(), custom(1), "allows is durationHours=1"),
             (ask(), custom(2), "granted 1 None"),
             (ask(), fixed(1), "allows is durationHours=1"),
@@ -202,7 +336,10 @@ mod tests {
 
     #[test]
     fn one_willing_policy_is_enough() {
-        let rows = [row(1, "Password", json!({"RequireServiceTicket": true})), row(1, "Password", json!({}))];
+        let rows = [
+            row(1, "Password", json!({"RequireServiceTicket": true})),
+            row(1, "Password", json!({})),
+        ];
         assert_eq!(outcome(&ask(), &rows), "granted 1 None");
     }
 }

@@ -3,7 +3,7 @@
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use crate::notice::Notice;
+use sallyport_guest::Notice;
 
 #[derive(PartialEq)]
 enum Phase {
@@ -15,7 +15,9 @@ enum Phase {
 }
 
 pub fn id_of(request: &Value) -> String {
-    request["Id"].as_str().map_or_else(|| request["Id"].to_string(), str::to_owned)
+    request["Id"]
+        .as_str()
+        .map_or_else(|| request["Id"].to_string(), str::to_owned)
 }
 
 /// Whether a few more seconds of polling would change nothing.
@@ -29,8 +31,14 @@ pub fn is_settled(request: &Value) -> bool {
 
 /// `clock` is the appliance's `Date` header.
 pub fn next_step(request: &Value, credential_kind: &str, clock: Option<&str>) -> Notice {
-    let (id, state) = (id_of(request), request["State"].as_str().unwrap_or("unknown"));
-    let retrieve = format!("Safeguard_RetrieveCredential {}", json!({"kind": credential_kind, "accessRequestId": id}));
+    let (id, state) = (
+        id_of(request),
+        request["State"].as_str().unwrap_or("unknown"),
+    );
+    let retrieve = format!(
+        "Safeguard_RetrieveCredential {}",
+        json!({"kind": credential_kind, "accessRequestId": id})
+    );
     let check = |when: &str| {
         let call = json!({"method": "GET", "path": format!("/v4/AccessRequests/{id}"), "query": "fields=State"});
         format!(
@@ -39,24 +47,32 @@ pub fn next_step(request: &Value, credential_kind: &str, clock: Option<&str>) ->
     };
     match phase(request) {
         Phase::Ready => Notice::new("auto_approved_ready", "The request is approved and ready.")
-            .suggest(format!("Call {retrieve}, and Safeguard_CloseAccessRequest when the person has finished.")),
+            .suggest(format!(
+                "Call {retrieve}, and Safeguard_CloseAccessRequest when the person has finished."
+            )),
         Phase::Scheduled => {
             let start = request["RequestedFor"].as_str().unwrap_or("its start time");
-            let wait = minutes_until(start, clock).map(|minutes| format!(", in about {minutes} minutes"));
+            let wait =
+                minutes_until(start, clock).map(|minutes| format!(", in about {minutes} minutes"));
             Notice::new(
                 "pending_scheduled",
-                format!("The request is approved for {start}{}.", wait.unwrap_or_default()),
+                format!(
+                    "The request is approved for {start}{}.",
+                    wait.unwrap_or_default()
+                ),
             )
             .suggest(check("after that"))
         }
-        Phase::PreparingAccount => {
-            Notice::new("pending_account_action", format!("The appliance is preparing the account ({state})."))
-                .suggest(check("within a minute"))
-        }
-        Phase::Over => {
-            Notice::new("terminated_before_ready", format!("The request ended before it was ready ({state})."))
-                .suggest("Its WorkflowActions say why. Submit a new request if access is still needed.")
-        }
+        Phase::PreparingAccount => Notice::new(
+            "pending_account_action",
+            format!("The appliance is preparing the account ({state})."),
+        )
+        .suggest(check("within a minute")),
+        Phase::Over => Notice::new(
+            "terminated_before_ready",
+            format!("The request ended before it was ready ({state})."),
+        )
+        .suggest("Its WorkflowActions say why. Submit a new request if access is still needed."),
         Phase::Undecided => Notice::new(
             "pending_approval_check_back",
             format!("The request is submitted but not yet available ({state})."),
@@ -69,8 +85,8 @@ fn phase(request: &Value) -> Phase {
     match request["State"].as_str().unwrap_or_default() {
         "PendingTimeRequested" => Phase::Scheduled,
         "PendingAccountRestored" | "PendingAccountElevated" => Phase::PreparingAccount,
-        "RequestAvailable" | "PasswordCheckedOut" | "SshKeyCheckedOut" | "ApiKeyCheckedOut" | "FileCheckedOut"
-        | "SessionInitialized" => Phase::Ready,
+        "RequestAvailable" | "PasswordCheckedOut" | "SshKeyCheckedOut" | "ApiKeyCheckedOut"
+        | "FileCheckedOut" | "SessionInitialized" => Phase::Ready,
         "Terminated"
         | "Expired"
         | "Closed"
@@ -88,7 +104,8 @@ fn phase(request: &Value) -> Phase {
 }
 
 fn minutes_until(start: &str, clock: Option<&str>) -> Option<i64> {
-    let wait = DateTime::parse_from_rfc3339(start).ok()? - DateTime::parse_from_rfc2822(clock?).ok()?;
+    let wait =
+        DateTime::parse_from_rfc3339(start).ok()? - DateTime::parse_from_rfc2822(clock?).ok()?;
     Some(wait.num_minutes().max(0))
 }
 
@@ -110,14 +127,26 @@ mod tests {
         ] {
             let request = json!({"Id": "1-2", "State": state, "RequiredApprovalCount": approvals});
             let notice = next_step(&request, "access-request-password", None);
-            assert_eq!((notice.kind, is_settled(&request)), (kind, settled), "{state}");
+            assert_eq!(
+                (notice.kind, is_settled(&request)),
+                (kind, settled),
+                "{state}"
+            );
         }
     }
 
     #[test]
     fn a_scheduled_start_is_measured_by_the_appliance_s_clock() {
         let request = json!({"Id": "1", "State": "PendingTimeRequested", "RequestedFor": "2026-06-01T09:30:00Z"});
-        let notice = next_step(&request, "access-request-file", Some("Mon, 01 Jun 2026 08:00:00 GMT"));
-        assert!(notice.message.contains("in about 90 minutes"), "{}", notice.message);
+        let notice = next_step(
+            &request,
+            "access-request-file",
+            Some("Mon, 01 Jun 2026 08:00:00 GMT"),
+        );
+        assert!(
+            notice.message.contains("in about 90 minutes"),
+            "{}",
+            notice.message
+        );
     }
 }

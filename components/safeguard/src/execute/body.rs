@@ -1,96 +1,193 @@
-//! What the catalog says of a request's body: misspelt names, wrong types, and what a PUT leaves out.
+//! What the catalog says of a request's body. The appliance drops a property that it does not know
+//! and reports success, so a write that has one is not sent.
 
+use sallyport_guest::{Method, catalog::Upload, clip, http::BodySchema};
 use serde_json::Value;
 
 use super::{
+    body_check::{self, Extent, Problem, ProblemKind},
+    body_type::BodyType,
     call::{Call, QUOTE_IT},
-    merge,
+    exchange::{Exchange, Stop},
+    options, read_only,
     route::Route,
 };
-use crate::{
-    failure::clip,
-    glue::{Method, catalog, hints},
-    notice::Notice,
-};
 
-const MAX_LINE_BYTES: usize = 300;
-
-pub struct Problem {
-    pub path: String,
-    pub text: String,
-    /// The appliance would ignore this property and report success.
-    pub is_unknown_name: bool,
+#[derive(Default)]
+pub struct Checked {
+    pub problems: Vec<Problem>,
+    /// For a write that replaces or edits an entity.
+    pub schema: Option<BodySchema>,
 }
 
-/// Plain text passes for a body only where the catalog says that the body is one string.
-pub fn settle_plain_text(call: &mut Call, route: &Route) -> Result<(), String> {
-    let is_text = || route.operation.as_ref().is_some_and(takes_text);
+/// Also turns a lone comment or password into the JSON string that the operation takes.
+pub fn check(call: &mut Call, route: &Route) -> Result<Checked, String> {
+    let operation = route.operation.as_ref().filter(|_| !call.is_read());
+    let mut body_type = operation.and_then(BodyType::of);
+    let takes_text = body_type.as_ref().is_some_and(BodyType::is_text);
     // A password or comment such as 123456 is valid JSON by accident.
-    if let Some(body) = call.body.as_mut().filter(|body| !body.starts_with(['{', '[', '"', 'n']) && is_text()) {
+    if let Some(body) = call
+        .body
+        .as_mut()
+        .filter(|body| takes_text && !body.starts_with(['{', '[', '"', 'n']))
+    {
         *body = Value::from(body.as_str()).to_string();
     }
-    if !call.body_was_quoted || is_text() {
-        return Ok(());
+    if call.body_was_quoted && !takes_text {
+        return Err(format!(
+            "`body` is not JSON; Safeguard_Schema shows an example. {QUOTE_IT}"
+        ));
     }
-    Err(format!("`body` is not JSON; Safeguard_Schema shows an example. {QUOTE_IT}"))
-}
 
-fn takes_text(operation: &catalog::Operation) -> bool {
-    let admits = |json| catalog::check_body(operation.id, json, false).is_empty();
-    admits(r#""text""#) && !admits("{}")
-}
-
-pub fn problems(call: &Call, route: &Route) -> Vec<Problem> {
-    let Some(operation) = &route.operation else { return Vec::new() };
-    if operation.takes == catalog::Upload::Binary {
-        let text = "This operation takes a file, and only JSON can be sent. A person can use the web client.".into();
-        return vec![Problem { path: String::new(), text, is_unknown_name: false }];
-    }
-    let body = match &call.body {
-        Some(body) => body,
-        // A comment may be left out. Any other missing body lacks whatever an empty one does.
-        None if operation.takes == catalog::Upload::Nothing || takes_text(operation) => return Vec::new(),
-        None => "{}",
+    let Some(operation) = operation else {
+        return Ok(Checked::default());
     };
-    let described = catalog::check_body(operation.id, body, call.method == Method::Patch).into_iter().map(|found| {
-        let is_unknown_name = !found.known_names.is_empty();
-        let name = found.path.rsplit('.').next().unwrap_or_default();
-        let similar = match name.strip_suffix("Id").filter(|owner| found.known_names.iter().any(|known| known == owner))
-        {
-            Some(owner) => vec![format!(r#""{owner}":{{"Id":…}}"#)],
-            None if is_unknown_name => hints::similar(name, &found.known_names),
-            None => Vec::new(),
+    let body = call.parsed_body();
+    let problems = match (operation.takes, &mut body_type) {
+        // The gate refuses the uploads that it knows. This is for those of a later appliance.
+        (Upload::Binary, _) if !route.is_refused(call) => {
+            return Err("Nothing was sent: this operation takes a file. A person can upload it in the web client.".into());
+        }
+        (Upload::Nothing, _) => {
+            let names = body
+                .as_object()
+                .into_iter()
+                .flat_map(|members| members.keys());
+            names
+                .map(|name| {
+                    problem(
+                        name,
+                        format!(
+                            "`{}` would be ignored: this operation takes no body.",
+                            clip(name, 100)
+                        ),
+                    )
+                })
+                .collect()
+        }
+        // A comment may be left out. Any other missing body lacks whatever an empty one does.
+        (_, Some(body_type)) if !(takes_text && body.is_null()) => {
+            // A list of references takes `{"Id":n}` for entities whose other properties are required.
+            let is_by_reference =
+                body_type.root.arrays > 0 && !operation.template.contains("/Batch");
+            let extent = if call.method == Method::Patch || is_by_reference {
+                Extent::Partial
+            } else {
+                Extent::Whole
+            };
+            let empty = Value::Object(Default::default());
+            body_check::check(
+                body_type,
+                if call.body.is_none() { &empty } else { &body },
+                extent,
+            )
+        }
+        _ => Vec::new(),
+    };
+    let Some(body_type) = &mut body_type else {
+        return Ok(Checked {
+            problems,
+            schema: None,
+        });
+    };
+    read_only::check_create(call, &body, body_type)?;
+    Ok(Checked {
+        problems,
+        schema: read_only::schema(call, body_type),
+    })
+}
+
+/// The error for a body with properties that the appliance would ignore.
+pub fn unknown_names(
+    call: &Call,
+    route: &Route,
+    problems: &[Problem],
+    exchange: &mut Exchange,
+) -> Result<Option<String>, Stop> {
+    let mut unknown: Vec<_> = problems
+        .iter()
+        .filter(|problem| problem.kind == ProblemKind::UnknownName)
+        .collect();
+    let edits_blind = call.method == Method::Patch && route.operation.is_none();
+    let replaces =
+        matches!(call.method, Method::Put | Method::Patch) && route.methods.contains(&Method::Get);
+    let mut lines = String::new();
+    if edits_blind || (replaces && !unknown.is_empty()) {
+        // An entity may have properties that its schema leaves out, and a body may repeat those.
+        let entity = match exchange.send(&route.plain_read(call)) {
+            Ok(received) => serde_json::from_str(&received.data).unwrap_or_default(),
+            Err(stop) if edits_blind => return Err(stop),
+            Err(_) => Value::Null,
         };
-        let guess = if similar.is_empty() { String::new() } else { format!(" Did you mean {}?", similar.join(", ")) };
-        let text = format!("`{}` {}.{guess}", clip(&found.path, 100), clip(&found.message, MAX_LINE_BYTES));
-        Problem { path: found.path, text, is_unknown_name }
-    });
-    described.collect()
+        let body = call.parsed_body();
+        unknown.retain(|problem| {
+            at(&entity, &problem.path).is_none_or(|own| Some(own) != at(&body, &problem.path))
+        });
+        if edits_blind {
+            lines = near_misses("", &entity, &body);
+        }
+    }
+    lines.push_str(&listed(unknown));
+    Ok((!lines.is_empty()).then(|| {
+        format!("Nothing was sent: the appliance would ignore part of the body.{lines}\nSafeguard_Schema lists the properties.")
+    }))
 }
 
 pub fn listed<'a>(problems: impl IntoIterator<Item = &'a Problem>) -> String {
-    problems.into_iter().flat_map(|problem| ["\n- ", problem.text.as_str()]).collect()
+    problems
+        .into_iter()
+        .flat_map(|problem| ["\n- ", problem.text.as_str()])
+        .collect()
 }
 
-/// For a request that succeeded all the same.
-pub fn ignored_names(problems: &[Problem]) -> Option<Notice> {
-    let unknown = listed(problems.iter().filter(|problem| problem.is_unknown_name));
-    (!unknown.is_empty()).then(|| {
-        Notice::new("unknown_body_properties", format!("The appliance ignores properties it does not know:{unknown}"))
-            .suggest("Those values were not set. Mend the result with PATCH; do not create it again.")
+/// The value at a dotted path. Names match in any case, as on the appliance.
+pub fn at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('.').try_fold(value, |outer, name| {
+        let (_, inner) = outer
+            .as_object()?
+            .iter()
+            .find(|(own, _)| own.eq_ignore_ascii_case(name))?;
+        Some(inner)
     })
 }
 
-pub fn omitted_by_put(call: &Call, route: &Route) -> Option<Notice> {
-    let replaces_entity = call.method == Method::Put && route.methods.contains(&Method::Get);
-    let operation = route.operation.as_ref().filter(|_| replaces_entity)?;
-    let body: Value = serde_json::from_str(call.body.as_ref()?).ok()?;
-    let given = body.as_object()?;
-    let mut omitted = catalog::writable(operation.id);
-    omitted.retain(|name| name != "Id" && merge::member(given, name).is_none());
-    (!omitted.is_empty()).then(|| {
-        let names = clip(&omitted.join(", "), MAX_LINE_BYTES);
-        let message = format!("PUT resets every property that it omits. This body omits {}: {names}", omitted.len());
-        Notice::new("put_omits_properties", message).suggest("Use method PATCH to change only what you name.")
-    })
+fn problem(path: &str, text: String) -> Problem {
+    Problem {
+        path: path.to_owned(),
+        text,
+        kind: ProblemKind::UnknownName,
+    }
+}
+
+/// Without a schema, a name counts as misspelt if the entity lacks it and has one that is nearly the same.
+fn near_misses(prefix: &str, entity: &Value, patch: &Value) -> String {
+    let (Some(members), Some(edits)) = (entity.as_object(), patch.as_object()) else {
+        return String::new();
+    };
+    let known: Vec<_> = members.keys().map(String::as_str).collect();
+    let lines = edits
+        .iter()
+        .filter_map(|(name, edit)| match at(entity, name) {
+            Some(inner) => Some(near_misses(&format!("{prefix}{name}."), inner, edit)),
+            None => options::nearest(name, &known)
+                .map(|meant| format!("\n- `{prefix}{name}`: did you mean {meant}?")),
+        });
+    lines.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_misspelling_is_found_without_a_schema() {
+        let found = near_misses(
+            "",
+            &json!({"A": {"NetworkAddress": 1}}),
+            &json!({"a": {"NetworkAdress": 2, "New": 3}}),
+        );
+        assert_eq!(found, "\n- `a.NetworkAdress`: did you mean NetworkAddress?");
+    }
 }

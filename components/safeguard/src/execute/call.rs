@@ -3,15 +3,23 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::options;
-use crate::{
-    arguments::Arguments,
-    glue::{Method, Service},
-    target::{self, Pairs},
-};
+use super::query;
+use sallyport_guest::{Arguments, Method, Service};
 
-pub const ARGUMENTS: [&str; 10] =
-    ["method", "path", "query", "body", "format", "service", "jq", "allPages", "dryRun", "waitSeconds"];
+use crate::target::{self, Pairs};
+
+pub const ARGUMENTS: [&str; 10] = [
+    "method",
+    "path",
+    "query",
+    "body",
+    "format",
+    "service",
+    "jq",
+    "allPages",
+    "dryRun",
+    "waitSeconds",
+];
 pub const QUOTE_IT: &str = "A lone comment or password is a JSON string, in its own double quotes.";
 const DEFAULT_WAIT_SECONDS: i64 = 10;
 const MAX_WAIT_SECONDS: u32 = 120;
@@ -45,11 +53,19 @@ impl Call {
         let method = target::parse_method(&arguments.required_text("method")?)?;
         let (path, mut query) = target::parse_path(&arguments.required_text("path")?)?;
         if let Some(placeholder) = path.iter().find(|segment| is_placeholder(segment)) {
-            return Err(format!("Replace {placeholder} in `path` with a real value. List the collection to find ids."));
+            return Err(format!(
+                "Replace {placeholder} in `path` with a real value. List the collection to find ids."
+            ));
         }
-        query.extend(arguments.value("query").map(options::from_value).transpose()?.unwrap_or_default());
+        query.extend(
+            arguments
+                .value("query")
+                .map(query::from_value)
+                .transpose()?
+                .unwrap_or_default(),
+        );
         let body = arguments.value("body").map(body_text).transpose()?;
-        let (query, left_out) = options::last_of_each(query);
+        let (query, left_out) = query::one_of_each(query)?;
         let mut call = Self {
             method,
             path,
@@ -57,22 +73,38 @@ impl Call {
             left_out,
             body_was_quoted: body.as_ref().is_some_and(|(_, was_quoted)| *was_quoted),
             body: body.map(|(json, _)| json),
-            format: match arguments.text("format")?.map(|format| format.to_ascii_lowercase()).as_deref() {
+            format: match arguments
+                .text("format")?
+                .map(|format| format.to_ascii_lowercase())
+                .as_deref()
+            {
                 None | Some("json") => Format::Json,
                 Some("csv") => Format::Csv,
                 Some(_) => return Err("`format` must be json or csv.".into()),
             },
-            service: arguments.text("service")?.as_deref().map(target::parse_service).transpose()?,
+            service: arguments
+                .text("service")?
+                .as_deref()
+                .map(target::parse_service)
+                .transpose()?,
             jq: arguments.text("jq")?,
             all_pages: arguments.flag("allPages")?,
             dry_run: arguments.flag("dryRun")?,
-            wait_seconds: u32::try_from(arguments.integer("waitSeconds")?.unwrap_or(DEFAULT_WAIT_SECONDS))
-                .ok()
-                .filter(|seconds| *seconds <= MAX_WAIT_SECONDS)
-                .ok_or_else(|| format!("`waitSeconds` must be from 0 to {MAX_WAIT_SECONDS}."))?,
+            wait_seconds: u32::try_from(
+                arguments
+                    .integer("waitSeconds")?
+                    .unwrap_or(DEFAULT_WAIT_SECONDS),
+            )
+            .ok()
+            .filter(|seconds| *seconds <= MAX_WAIT_SECONDS)
+            .ok_or_else(|| format!("`waitSeconds` must be from 0 to {MAX_WAIT_SECONDS}."))?,
         };
         if call.is_read() {
-            if call.body.take().is_some_and(|body| !matches!(body.as_str(), "{}" | "null")) {
+            if call
+                .body
+                .take()
+                .is_some_and(|body| !matches!(body.as_str(), "{}" | "null"))
+            {
                 return Err("GET takes no `body`. Put options in `query`, as in filter=Name eq 'x'&limit=5.".into());
             }
         } else if call.format == Format::Csv {
@@ -87,12 +119,23 @@ impl Call {
         self.method == Method::Get
     }
 
+    /// Null if there is none, or it is nested too deeply, which the gate refuses.
+    pub fn parsed_body(&self) -> Value {
+        self.body
+            .as_deref()
+            .and_then(|body| serde_json::from_str(body).ok())
+            .unwrap_or_default()
+    }
+
     pub fn counts(&self) -> bool {
-        options::get(&self.query, "count").is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+        query::get(&self.query, "count")
+            .is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
     }
 
     pub fn segment_is(&self, position: usize, name: &str) -> bool {
-        self.path.get(position).is_some_and(|segment| segment.eq_ignore_ascii_case(name))
+        self.path
+            .get(position)
+            .is_some_and(|segment| segment.eq_ignore_ascii_case(name))
     }
 
     pub fn last_segment(&self) -> &str {
@@ -107,13 +150,17 @@ impl Call {
 }
 
 fn is_placeholder(segment: &str) -> bool {
-    let name = segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    let name = segment
+        .strip_prefix('{')
+        .and_then(|rest| rest.strip_suffix('}'));
     name.is_some_and(|name| name.bytes().all(|letter| letter.is_ascii_alphabetic()))
 }
 
 /// A string argument holds JSON text, or else plain text to be quoted. Any other value is the JSON itself.
 fn body_text(body: &Value) -> Result<(String, bool), String> {
-    let Value::String(text) = body else { return Ok((body.to_string(), false)) };
+    let Value::String(text) = body else {
+        return Ok((body.to_string(), false));
+    };
     match serde_json::from_str::<IgnoredAny>(text) {
         Ok(_) => Ok((text.trim().to_owned(), false)),
         // Broken JSON must not become someone's comment or password.
@@ -142,23 +189,50 @@ mod tests {
 
     #[test]
     fn options_in_the_path_join_those_in_the_query() {
-        let call =
-            read(r#""method":"GET","path":"/v4/Users?limit=2","query":"q=a","waitSeconds":"3","jq":"""#).unwrap();
-        assert_eq!((target::query_text(&call.query).as_str(), call.wait_seconds, call.jq), ("limit=2&q=a", 3, None));
+        let call = read(
+            r#""method":"GET","path":"/v4/Users?limit=2","query":"q=a","waitSeconds":"3","jq":"""#,
+        )
+        .unwrap();
+        assert_eq!(
+            (
+                target::query_text(&call.query).as_str(),
+                call.wait_seconds,
+                call.jq
+            ),
+            ("limit=2&q=a", 3, None)
+        );
     }
 
     #[test]
     fn a_bad_argument_is_named() {
         for (members, named) in [
             (r#""method":"GET","path":"Users/{id}""#, "{id}"),
-            (r#""method":"GET","path":"Users","body":{"Name":"a"}"#, "`body`"),
-            (r#""method":"PUT","path":"Me/Password","body":"{hunter2""#, "double quotes"),
-            (r#""method":"POST","path":"Users","format":"CSV""#, "`format`"),
-            (r#""method":"POST","path":"Users","allPages":true"#, "`allPages`"),
-            (r#""method":"POST","path":"Users","waitSeconds":121"#, "`waitSeconds`"),
+            (
+                r#""method":"GET","path":"Users","body":{"Name":"a"}"#,
+                "`body`",
+            ),
+            (
+                r#""method":"PUT","path":"Me/Password","body":"{hunter2""#,
+                "double quotes",
+            ),
+            (
+                r#""method":"POST","path":"Users","format":"CSV""#,
+                "`format`",
+            ),
+            (
+                r#""method":"POST","path":"Users","allPages":true"#,
+                "`allPages`",
+            ),
+            (
+                r#""method":"POST","path":"Users","waitSeconds":121"#,
+                "`waitSeconds`",
+            ),
         ] {
             let error = read(members).err().unwrap();
-            assert!(error.contains(named) && !error.contains("hunter2"), "{members}: {error}");
+            assert!(
+                error.contains(named) && !error.contains("hunter2"),
+                "{members}: {error}"
+            );
         }
     }
 }

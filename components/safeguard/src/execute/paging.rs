@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use super::options;
+use super::query;
 use crate::target::{self, Pairs};
 
 #[derive(Clone, Serialize)]
@@ -32,14 +32,15 @@ pub struct Page {
 impl Page {
     /// A list that ignores `limit` arrives whole. This many of its rows belong to earlier pages.
     pub fn earlier_rows(&self, received: usize) -> usize {
-        let page = options::number(&self.query, "page").unwrap_or(0) as usize;
-        let ignored = options::limit(&self.query).filter(|limit| self.continues && received > *limit as usize);
+        let page = query::number(&self.query, "page").unwrap_or(0) as usize;
+        let ignored =
+            query::limit(&self.query).filter(|limit| self.continues && received > *limit as usize);
         ignored.map_or(0, |limit| page.saturating_mul(limit as usize).min(received))
     }
 
     pub fn whole(&self, received: usize) -> Paging {
-        let limit = options::limit(&self.query);
-        let page = options::number(&self.query, "page").unwrap_or(0);
+        let limit = query::limit(&self.query);
+        let page = query::number(&self.query, "page").unwrap_or(0);
         // More rows than the limit mean that the operation ignores it and sent them all.
         let full = limit.filter(|limit| *limit as usize == received);
         let limit_source = match limit {
@@ -47,8 +48,17 @@ impl Page {
             Some(_) if self.limit_is_default => "auto",
             Some(_) => "explicit",
         };
-        let next = full.filter(|_| self.continues).map(|limit| self.query_for(u64::from(page) + 1, limit.into()));
-        Paging { page, limit, returned: received, limit_source, more: full.is_some(), next }
+        let next = full
+            .filter(|_| self.continues)
+            .map(|limit| self.query_for(u64::from(page) + 1, limit.into()));
+        Paging {
+            page,
+            limit,
+            returned: received,
+            limit_source,
+            more: full.is_some(),
+            next,
+        }
     }
 
     /// When only `room` rows fit, at least one. `returned` says how many to show.
@@ -60,13 +70,18 @@ impl Page {
         };
         let (start, step) = (start.filter(|_| self.continues), room as u64);
         let returned = room - start.map_or(0, |start| (start % step) as usize);
-        Paging { returned, more: true, next: start.map(|start| self.query_for(start / step + 1, step)), ..whole }
+        Paging {
+            returned,
+            more: true,
+            next: start.map(|start| self.query_for(start / step + 1, step)),
+            ..whole
+        }
     }
 
     fn query_for(&self, page: u64, limit: u64) -> String {
         let mut query = self.query.clone();
-        options::set(&mut query, "limit", limit);
-        options::set(&mut query, "page", page);
+        query::set(&mut query, "limit", limit);
+        query::set(&mut query, "page", page);
         target::query_text(&query)
     }
 }

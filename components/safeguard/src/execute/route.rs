@@ -1,11 +1,9 @@
 //! Which service and catalog operation a call is for. Without a catalog, the path's first segment decides.
 
 use super::call::Call;
-use crate::{
-    glue::{Method, Service, catalog::Operation, http},
-    notice::Notice,
-    target::{self, Pairs},
-};
+use sallyport_guest::{Method, Notice, Service, catalog::Operation, http};
+
+use crate::target::{self, Pairs};
 
 const APPLIANCE_ROOTS: [&str; 23] = [
     "A2AService",
@@ -46,18 +44,30 @@ pub struct Route {
 impl Route {
     /// `fitting` is the catalog's answer for the call's path, closest first.
     pub fn choose(call: &Call, mut fitting: Vec<Operation>) -> Result<Self, String> {
-        if let (Some(chosen), Some(home)) = (call.service, fitting.first().map(|closest| closest.service)) {
+        if let (Some(chosen), Some(home)) =
+            (call.service, fitting.first().map(|closest| closest.service))
+        {
             fitting.retain(|operation| operation.service == chosen);
             if fitting.is_empty() {
-                return Err(format!("This path belongs to {}. Leave `service` out.", target::service_name(home)));
+                return Err(format!(
+                    "This path belongs to {}. Leave `service` out.",
+                    target::service_name(home)
+                ));
             }
         }
         let with = |method| fitting.iter().find(|operation| operation.method == method);
-        let operation = with(call.method).or_else(|| with(Method::Put).filter(|_| call.method == Method::Patch));
+        let operation = with(call.method)
+            .or_else(|| with(Method::Put).filter(|_| call.method == Method::Patch));
         let closest = operation.or(fitting.first());
-        let service = closest.map(|found| found.service).or(call.service).unwrap_or_else(|| service_of(&call.path));
-        let same_path = fitting.iter().filter(|other| closest.is_some_and(|found| found.template == other.template));
-        let (here, elsewhere): (Vec<_>, Vec<_>) = same_path.partition(|other| other.service == service);
+        let service = closest
+            .map(|found| found.service)
+            .or(call.service)
+            .unwrap_or_else(|| service_of(&call.path));
+        let same_path = fitting
+            .iter()
+            .filter(|other| closest.is_some_and(|found| found.template == other.template));
+        let (here, elsewhere): (Vec<_>, Vec<_>) =
+            same_path.partition(|other| other.service == service);
         Ok(Self {
             service,
             operation: operation.cloned(),
@@ -68,28 +78,51 @@ impl Route {
 
     /// The names of the operation's query options, if it is known.
     pub fn options(&self) -> Option<Vec<&str>> {
-        let in_query = self.operation.as_ref()?.parameters.iter().filter(|parameter| !parameter.in_path);
+        let in_query = self
+            .operation
+            .as_ref()?
+            .parameters
+            .iter()
+            .filter(|parameter| !parameter.in_path);
         Some(in_query.map(|parameter| parameter.name.as_str()).collect())
     }
 
     /// None if the operation is unknown.
     pub fn takes(&self, option: &str) -> Option<bool> {
-        self.options().map(|options| options.iter().any(|name| name.eq_ignore_ascii_case(option)))
+        self.options()
+            .map(|options| options.iter().any(|name| name.eq_ignore_ascii_case(option)))
     }
 
     pub fn request(&self, call: &Call, query: Pairs) -> http::Request {
-        let (path, body) = (call.path.clone(), call.body.clone());
-        http::Request { service: self.service, method: call.method, path, query, body, delay_ms: 0 }
+        http::Request {
+            query,
+            body: call.body.clone(),
+            ..http::Request::new(self.service, call.method, call.path.clone())
+        }
     }
 
     /// A GET of the call's path, with no options.
     pub fn plain_read(&self, call: &Call) -> http::Request {
-        http::Request { method: Method::Get, body: None, ..self.request(call, Pairs::new()) }
+        http::Request::new(self.service, Method::Get, call.path.clone())
+    }
+
+    /// Whether the policy refuses the call whatever its options.
+    pub fn is_refused(&self, call: &Call) -> bool {
+        matches!(
+            http::judge("Safeguard_Execute", &self.request(call, Pairs::new())),
+            http::Verdict::Refused(_)
+        )
     }
 
     pub fn ambiguity(&self) -> Option<Notice> {
-        let (used, other) = (target::service_name(self.service), target::service_name(self.also_in?));
-        let notice = Notice::new("service_ambiguous", format!("{used} was used, but {other} has this path too."));
+        let (used, other) = (
+            target::service_name(self.service),
+            target::service_name(self.also_in?),
+        );
+        let notice = Notice::new(
+            "service_ambiguous",
+            format!("{used} was used, but {other} has this path too."),
+        );
         Some(notice.suggest(format!("For that one, pass `service` as \"{other}\".")))
     }
 }
@@ -97,7 +130,13 @@ impl Route {
 pub fn service_of(path: &[String]) -> Service {
     match path.first() {
         Some(root) if root.eq_ignore_ascii_case("Status") => Service::Notification,
-        Some(root) if APPLIANCE_ROOTS.iter().any(|known| known.eq_ignore_ascii_case(root)) => Service::Appliance,
+        Some(root)
+            if APPLIANCE_ROOTS
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(root)) =>
+        {
+            Service::Appliance
+        }
         _ => Service::Core,
     }
 }
@@ -105,7 +144,7 @@ pub fn service_of(path: &[String]) -> Service {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::glue::catalog::{Parameter, Upload};
+    use sallyport_guest::catalog::{Parameter, Upload};
 
     fn operation(service: Service, method: Method, options: &[&str]) -> Operation {
         let parameter = |name: &&str| Parameter {
@@ -141,19 +180,37 @@ pub mod tests {
             ("/v4/version", Service::Appliance),
             ("/v4/Cluster/Patch/PreconditionCheck", Service::Core),
         ] {
-            assert_eq!(route(&Call::of("GET", path), None).service, service, "{path}");
+            assert_eq!(
+                route(&Call::of("GET", path), None).service,
+                service,
+                "{path}"
+            );
         }
     }
 
     #[test]
     fn a_path_in_two_services_can_be_chosen() {
         let choose = |service| {
-            let both = [Service::Core, Service::Appliance].map(|service| operation(service, Method::Put, &[]));
-            let route = Route::choose(&Call { service, ..Call::of("PATCH", "/v4/Settings/x") }, both.into()).ok()?;
-            Some((route.operation.as_ref()?.service, route.ambiguity().is_some()))
+            let both = [Service::Core, Service::Appliance]
+                .map(|service| operation(service, Method::Put, &[]));
+            let route = Route::choose(
+                &Call {
+                    service,
+                    ..Call::of("PATCH", "/v4/Settings/x")
+                },
+                both.into(),
+            )
+            .ok()?;
+            Some((
+                route.operation.as_ref()?.service,
+                route.ambiguity().is_some(),
+            ))
         };
         assert_eq!(choose(None), Some((Service::Core, true)));
-        assert_eq!(choose(Some(Service::Appliance)), Some((Service::Appliance, false)));
+        assert_eq!(
+            choose(Some(Service::Appliance)),
+            Some((Service::Appliance, false))
+        );
         assert_eq!(choose(Some(Service::Notification)), None);
     }
 }

@@ -7,10 +7,10 @@ use super::{
     exchange::{Exchange, Received},
     route,
 };
+use sallyport_guest::{Method, Notice, clip, http, log};
+
 use crate::{
-    failure::{self, clip},
-    glue::{Method, http, log},
-    notice::Notice,
+    failure::{self},
     target,
 };
 
@@ -36,29 +36,52 @@ pub fn follow(
     exchange: &mut Exchange,
     meta: &mut Meta,
 ) -> Result<String, String> {
-    let Received { mut data, location, accepted_only, time: started } = received;
+    let Received {
+        mut data,
+        location,
+        accepted_only,
+        time: started,
+        ..
+    } = received;
     let Some(mut task) = Task::of(&data) else {
-        meta.notices.extend(accepted_only.then(|| accepted(location.as_deref())));
+        meta.notices
+            .extend(accepted_only.then(|| accepted(location.as_deref())));
         return Ok(data);
     };
     let wait_ms = wait_seconds * 1000;
     let (mut waited_ms, mut pause_ms) = (0_u32, FIRST_PAUSE_MS);
-    while let Some(path) = location.clone().filter(|_| task.phase() == Phase::Running && waited_ms < wait_ms) {
+    while let Some(path) = location
+        .clone()
+        .filter(|_| task.phase() == Phase::Running && waited_ms < wait_ms)
+    {
         log::progress(&task.headline());
         let delay_ms = pause_ms.min(wait_ms - waited_ms);
         let service = route::service_of(&path);
-        let poll = http::Request { service, method: Method::Get, path, query: Vec::new(), body: None, delay_ms };
-        let latest = match exchange.send(&poll) {
-            Ok(latest) => latest,
+        let poll = http::Request {
+            delay_ms,
+            ..http::Request::new(service, Method::Get, path)
+        };
+        let checked = exchange.read_with_retries(poll).and_then(|latest| {
+            let update = Task::of(&latest.data)
+                .ok_or_else(|| failure::not_json("something that is no task"))?;
+            Ok((update, latest))
+        });
+        let (update, latest) = match checked {
+            Ok(checked) => checked,
             Err(stop) => {
-                let message = format!("The task was started, but checking on it failed. {}", stop.text());
+                let message = format!(
+                    "The task was started, but checking on it failed. {}",
+                    stop.text()
+                );
                 meta.notices.push(Notice::new("task_check_failed", message));
                 break;
             }
         };
-        let Some(update) = Task::of(&latest.data) else { break };
         // Slow answers use up the wait as well. The appliance's clock is exact only to the second.
-        let seconds = latest.time.zip(started).map_or(0, |(now, start)| (now - start - 1).clamp(0, 3600) as u32);
+        let seconds = latest
+            .time
+            .zip(started)
+            .map_or(0, |(now, start)| (now - start - 1).clamp(0, 3600) as u32);
         waited_ms = (waited_ms + delay_ms).max(seconds * 1000);
         pause_ms = (2 * pause_ms).min(LONGEST_PAUSE_MS);
         (task, data) = (update, latest.data);
@@ -69,9 +92,18 @@ pub fn follow(
     }
     let mut summary = json!({ "finished": phase == Phase::Done, "state": task.state() });
     if phase == Phase::Running {
-        let check = target::call_arguments(Method::Get, &location.unwrap_or_else(|| task.running_path()), &[]);
-        let notice = Notice::new("task_still_running", format!("{}; it has not finished.", task.headline()));
-        let advice = format!("Do not start it again. Read RequestStatus.State with Safeguard_Execute {check}");
+        let check = target::call_arguments(
+            Method::Get,
+            &location.unwrap_or_else(|| task.running_path()),
+            &[],
+        );
+        let notice = Notice::new(
+            "task_still_running",
+            format!("{}; it has not finished.", task.headline()),
+        );
+        let advice = format!(
+            "Do not start it again. Read RequestStatus.State with Safeguard_Execute {check}"
+        );
         meta.notices.push(notice.suggest(advice));
         summary["next_call"] = json!({ "tool": "Safeguard_Execute", "arguments": check });
     }
@@ -84,7 +116,11 @@ fn accepted(location: Option<&[String]>) -> Notice {
         Some(check) => format!("Do not send it again. Check on it with Safeguard_Execute {check}"),
         None => "Do not send it again. Read the object later to see the result.".into(),
     };
-    Notice::new("request_accepted", "The appliance accepted the request, and may still be at work.").suggest(advice)
+    Notice::new(
+        "request_accepted",
+        "The appliance accepted the request, and may still be at work.",
+    )
+    .suggest(advice)
 }
 
 impl Task {
@@ -99,7 +135,9 @@ impl Task {
     }
 
     fn percent(&self) -> f64 {
-        self.0["RequestStatus"]["PercentComplete"].as_f64().unwrap_or_default()
+        self.0["RequestStatus"]["PercentComplete"]
+            .as_f64()
+            .unwrap_or_default()
     }
 
     fn phase(&self) -> Phase {
@@ -111,27 +149,54 @@ impl Task {
     }
 
     fn headline(&self) -> String {
-        format!("Task {} is in state {}, at {}%", line(&self.0["Name"]), self.state(), self.percent())
+        format!(
+            "Task {} is in state {}, at {}%",
+            line(&self.0["Name"]),
+            self.state(),
+            self.percent()
+        )
     }
 
     /// Where to look when the appliance gave no `Location` on its own origin.
     fn running_path(&self) -> Vec<String> {
-        let parts = ["Name", "Id"].into_iter().map_while(|name| self.0[name].as_str());
-        ["RunningTasks"].into_iter().chain(parts).map(str::to_owned).collect()
+        let parts = ["Name", "Id"]
+            .into_iter()
+            .map_while(|name| self.0[name].as_str());
+        ["RunningTasks"]
+            .into_iter()
+            .chain(parts)
+            .map(str::to_owned)
+            .collect()
     }
 
     fn failure(&self) -> String {
         let mut lines = vec![format!("The task failed. {}.", self.headline())];
-        for (label, value) in [("Message", &self.0["RequestStatus"]["Message"]), ("Id", &self.0["Id"])] {
+        for (label, value) in [
+            ("Message", &self.0["RequestStatus"]["Message"]),
+            ("Id", &self.0["Id"]),
+        ] {
             lines.extend((!value.is_null()).then(|| format!("{label}: {}", line(value))));
         }
-        let entries = self.0["Log"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let entries = self.0["Log"]
+            .as_array()
+            .map(Vec::as_slice)
+            .unwrap_or_default();
         let shown = &entries[entries.len().saturating_sub(MAX_LOG_LINES)..];
-        lines.push(format!("Log (last {} of {} entries):", shown.len(), entries.len()));
+        lines.push(format!(
+            "Log (last {} of {} entries):",
+            shown.len(),
+            entries.len()
+        ));
         for entry in shown {
-            lines.push(format!("- {}", ["Timestamp", "Status", "Message"].map(|name| line(&entry[name])).join(" ")));
+            lines.push(format!(
+                "- {}",
+                ["Timestamp", "Status", "Message"]
+                    .map(|name| line(&entry[name]))
+                    .join(" ")
+            ));
         }
-        lines.push(r#"Recipe: Safeguard_Reference {"topic":"workflows","id":"task-triage"}"#.into());
+        lines
+            .push(r#"Recipe: Safeguard_Reference {"topic":"workflows","id":"task-triage"}"#.into());
         lines.join("\n")
     }
 }
@@ -148,7 +213,8 @@ mod tests {
     fn task(state: &str, percent: u8) -> Task {
         let log = json!([{"Timestamp": "t", "Status": "Connecting", "Message": "No\nroute"}]);
         let status = json!({"State": state, "PercentComplete": percent});
-        Task::of(&json!({"Name": "CheckPassword", "RequestStatus": status, "Log": log}).to_string()).unwrap()
+        Task::of(&json!({"Name": "CheckPassword", "RequestStatus": status, "Log": log}).to_string())
+            .unwrap()
     }
 
     #[test]
@@ -166,6 +232,10 @@ mod tests {
 
     #[test]
     fn a_failure_shows_its_log() {
-        assert!(task("Failure", 100).failure().contains("\n- t Connecting No route\n"));
+        assert!(
+            task("Failure", 100)
+                .failure()
+                .contains("\n- t Connecting No route\n")
+        );
     }
 }

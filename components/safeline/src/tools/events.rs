@@ -1,6 +1,6 @@
 //! `get_attack_events`, with the arguments and result of SafeLine MCP Server v2.
 
-use super::{END, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, page};
+use super::common::{END, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, page};
 use crate::{
     arguments::Arguments,
     console::{Console, Fault},
@@ -46,5 +46,10 @@ const EVENT: &[Field] = &[
 ];
 
 fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    page(RESULT, console.get(&["open", "events"], arguments.query())?, arguments, Decoding::Strict)
+    page(
+        RESULT,
+        console.get(&["open", "events"], arguments.query())?,
+        arguments,
+        Decoding::Strict,
+    )
 }

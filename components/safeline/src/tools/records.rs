@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{END, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, page, present};
+use super::common::{END, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, page, present};
 use crate::{
     arguments::{Accepts, Arguments, Parameter},
     codes::{ACTIONS, ATTACK_TYPES, RISKS},
@@ -27,10 +27,26 @@ pub const LIST: Tool = Tool {
         HOST,
         PORT,
         Parameter("url", Accepts::Text, "The URL that was requested."),
-        Parameter("attack_type", Accepts::AnyOf(ATTACK_TYPES), "Only these types of attack."),
-        Parameter("action", Accepts::OneOf(ACTIONS), "What SafeLine did. Passed requests reached the application."),
-        Parameter("event_id", Accepts::Text, "A record's event_id, which is not the id of an event."),
-        Parameter("ja4_fingerprint", Accepts::Text, "The client's TLS fingerprint."),
+        Parameter(
+            "attack_type",
+            Accepts::AnyOf(ATTACK_TYPES),
+            "Only these types of attack.",
+        ),
+        Parameter(
+            "action",
+            Accepts::OneOf(ACTIONS),
+            "What SafeLine did. Passed requests reached the application.",
+        ),
+        Parameter(
+            "event_id",
+            Accepts::Text,
+            "A record's event_id, which is not the id of an event.",
+        ),
+        Parameter(
+            "ja4_fingerprint",
+            Accepts::Text,
+            "The client's TLS fingerprint.",
+        ),
         START,
         END,
     ],
@@ -44,7 +60,11 @@ pub const DETAIL: Tool = Tool {
                   request and response, with cookies and credentials masked.",
     parameters: &[
         INSTANCE,
-        Parameter("event_id", Accepts::RecordId, "An event_id from get_attack_records, not the id of an event."),
+        Parameter(
+            "event_id",
+            Accepts::RecordId,
+            "An event_id from get_attack_records, not the id of an event.",
+        ),
     ],
     result: DETAIL_RESULT,
     run: detail,
@@ -95,10 +115,19 @@ const RECORD: &[Field] = &[
 ];
 
 fn list(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    page(LIST_RESULT, console.get(&["open", "records"], arguments.query())?, arguments, Decoding::Loose)
+    page(
+        LIST_RESULT,
+        console.get(&["open", "records"], arguments.query())?,
+        arguments,
+        Decoding::Loose,
+    )
 }
 
 fn detail(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    let record = present(console.get(&["open", "record", arguments.text("event_id")], Vec::new())?)?;
-    Ok(Report { body: fields::shape(DETAIL_RESULT, &json!({"record": record}), Decoding::Loose)?, notices: Vec::new() })
+    let record =
+        present(console.get(&["open", "record", arguments.text("event_id")], Vec::new())?)?;
+    Ok(Report {
+        body: fields::shape(DETAIL_RESULT, &json!({"record": record}), Decoding::Loose)?,
+        notices: Vec::new(),
+    })
 }

@@ -2,11 +2,13 @@
 
 use serde_json::json;
 
-use super::{INSTANCE, Tool, present};
+use super::common::{INSTANCE, Tool, present};
+use sallyport_guest::Notice;
+
 use crate::{
     arguments::{Accepts, Arguments, Parameter},
     console::{Console, Fault},
-    exit::{Notice, Report},
+    exit::Report,
     fields::{
         self, Decoding, Field,
         Kind::{Integer, List, Object, Time},
@@ -22,7 +24,14 @@ pub const TOOL: Tool = Tool {
                   24 hours only. For another period, use the total of get_attack_events with start and end.",
     parameters: &[
         INSTANCE,
-        Parameter("site_id", Accepts::Positive { most: None, default: None }, "A site's id. Omit it for all sites."),
+        Parameter(
+            "site_id",
+            Accepts::Positive {
+                most: None,
+                default: None,
+            },
+            "A site's id. Omit it for all sites.",
+        ),
     ],
     result: RESULT,
     run,
@@ -43,8 +52,10 @@ const TRAFFIC: &[Field] = &[
     renamed("page_views", "pv", Integer),
 ];
 
-const ATTACKS: &[Field] =
-    &[renamed("attacker_ips", "attack_ip", Integer), renamed("intercepted", "intercept", Object(INTERCEPTS))];
+const ATTACKS: &[Field] = &[
+    renamed("attacker_ips", "attack_ip", Integer),
+    renamed("intercepted", "intercept", Object(INTERCEPTS)),
+];
 
 const INTERCEPTS: &[Field] = &[
     field("block", Integer),
@@ -61,7 +72,10 @@ fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
     let now = console.now_ms / 1000;
     let mut query = arguments.query();
     query.extend([
-        ("begin_time".to_owned(), now.saturating_sub(DAY_SECONDS).to_string()),
+        (
+            "begin_time".to_owned(),
+            now.saturating_sub(DAY_SECONDS).to_string(),
+        ),
         ("end_time".to_owned(), now.to_string()),
         ("time_preset".to_owned(), "last1Day".to_owned()),
     ]);
@@ -77,12 +91,14 @@ fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
         "hourly_requests": requests,
         "hourly_intercepts": intercepts,
     });
-    let mut message = "These figures cover the last 24 hours only, whatever period the user asked about.".to_owned();
+    let mut message =
+        "These figures cover the last 24 hours only, whatever period the user asked about."
+            .to_owned();
     if arguments.number("site_id").is_some() {
         message.push_str(" Older consoles ignore site_id and count every site.");
     }
     Ok(Report {
         body: fields::shape(RESULT, &data, Decoding::Loose)?,
-        notices: vec![Notice { kind: "window", message }],
+        notices: vec![Notice::new("window", message)],
     })
 }

@@ -46,16 +46,31 @@ impl Attach {
     }
 
     pub async fn safeline(&self) -> Result<Option<Simulator>> {
-        Ok(if self.demo { Some(Simulator::safeline(Options::default()).await?) } else { None })
+        Ok(if self.demo {
+            Some(Simulator::safeline(Options::default()).await?)
+        } else {
+            None
+        })
     }
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let safeguard = Simulator::safeguard(Options { specs: arguments.specs, port: 0 }).await?;
-    let Some(Command::Serve) = arguments.command else { return tour::play(&safeguard).await };
-    let (stopped, safeline) = (crate::serve::stop_signal()?, Simulator::safeline(Options::default()).await?);
+    let safeguard = Simulator::safeguard(Options {
+        specs: arguments.specs,
+        port: 0,
+    })
+    .await?;
+    let Some(Command::Serve) = arguments.command else {
+        return tour::play(&safeguard).await;
+    };
+    let (stopped, safeline) = (
+        crate::serve::stop_signal()?,
+        Simulator::safeline(Options::default()).await?,
+    );
     let address = |simulator: &Simulator| json!({"host": simulator.host(), "cert_sha256": simulator.cert_sha256(), "ca_pem": simulator.ca_pem()});
-    crate::print(&json!({"safeguard": address(&safeguard), "safeline": address(&safeline)}).to_string())?;
+    crate::output::print(
+        &json!({"safeguard": address(&safeguard), "safeline": address(&safeline)}).to_string(),
+    )?;
     stopped.await;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,7 @@ use sallyport_demo::{CANARY, PASSWORD, Simulator};
 use serde_json::{Map, Value, json};
 use tokio::process::{Child, Command};
 
-use crate::{call::text_of, print};
+use crate::{call::text_of, output::print};
 
 const EXECUTE: &str = "Safeguard_Execute";
 const WIDTH: usize = 146;
@@ -25,7 +25,8 @@ struct Step {
 /// The part of a result that is worth reading.
 enum Shown {
     Text,
-    LastLine,
+    /// The first line that holds this text.
+    LineWith(&'static str),
     /// These fields of the object, or of each row, at a JSON pointer.
     Fields(&'static str, &'static [&'static str]),
 }
@@ -34,14 +35,23 @@ impl Shown {
     fn lines(&self, result: &Value) -> Option<Vec<String>> {
         let (part, names) = match self {
             Self::Text => return Some(result.as_str()?.lines().map(str::to_owned).collect()),
-            Self::LastLine => return Some(vec![result.as_str()?.lines().last()?.to_owned()]),
+            Self::LineWith(text) => {
+                let line = result.as_str()?.lines().find(|line| line.contains(text))?;
+                return Some(vec![line.to_owned()]);
+            }
             Self::Fields(pointer, names) => (result.pointer(pointer)?, names),
         };
         let line = |row: &Value| {
-            let fields = names.iter().map(|name| Some(format!("{name}: {}", plain(row.get(name)?))));
+            let fields = names
+                .iter()
+                .map(|name| Some(format!("{name}: {}", plain(row.get(name)?))));
             Some(fields.collect::<Option<Vec<_>>>()?.join("   "))
         };
-        part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice).iter().map(line).collect()
+        part.as_array()
+            .map_or(std::slice::from_ref(part), Vec::as_slice)
+            .iter()
+            .map(line)
+            .collect()
     }
 }
 
@@ -54,19 +64,41 @@ impl Client {
     async fn start(arguments: &[&str], variables: &[(&str, &str)]) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         // The person's own settings must not point the tour at a real appliance. Windows needs SYSTEMROOT for sockets.
-        command.env_clear().envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
+        command
+            .env_clear()
+            .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
         command
             .args(arguments)
             .envs(variables.iter().copied())
             .env("SALLYPORT_LOG_LEVEL", "warn")
             .current_dir(std::env::temp_dir());
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
-        let pipes = server.stdout.take().zip(server.stdin.take()).context("the server has no pipes")?;
-        Ok(Self { service: ().serve(pipes).await?, server })
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        let pipes = server
+            .stdout
+            .take()
+            .zip(server.stdin.take())
+            .context("the server has no pipes")?;
+        Ok(Self {
+            service: ().serve(pipes).await?,
+            server,
+        })
     }
 
     /// Tells the step, shows its call and a part of the result, and returns the whole result.
-    async fn play(&self, Step { story, tool, arguments, expected, shown }: Step) -> Result<Value> {
+    async fn play(
+        &self,
+        Step {
+            story,
+            tool,
+            arguments,
+            expected,
+            shown,
+        }: Step,
+    ) -> Result<Value> {
         print(&format!("\n{story}\n  > {tool}"))?;
         let arguments: Map<String, Value> = serde_json::from_value(arguments)?;
         for (name, value) in &arguments {
@@ -74,10 +106,19 @@ impl Client {
         }
         let request = CallToolRequestParams::new(tool).with_arguments(arguments);
         let text = text_of(&self.service.call_tool(request).await?);
-        ensure!(!text.contains(CANARY), "the result of {tool} holds a secret");
-        ensure!(text.contains(expected), "the tour expected `{expected}`, but got: {text}");
+        ensure!(
+            !text.contains(CANARY),
+            "the result of {tool} holds a secret"
+        );
+        ensure!(
+            text.contains(expected),
+            "the tour expected `{expected}`, but got: {text}"
+        );
         let result = serde_json::from_str(&text).unwrap_or(text.into());
-        for line in shown.lines(&result).with_context(|| format!("the tour cannot show this result: {result}"))? {
+        for line in shown
+            .lines(&result)
+            .with_context(|| format!("the tour cannot show this result: {result}"))?
+        {
             print(&format!("  < {}", cut(&line)))?;
         }
         Ok(result)
@@ -85,21 +126,31 @@ impl Client {
 
     async fn stop(mut self) -> Result<()> {
         self.service.cancel().await?;
-        ensure!(self.server.wait().await?.success(), "the server did not end cleanly");
+        ensure!(
+            self.server.wait().await?.success(),
+            "the server did not end cleanly"
+        );
         Ok(())
     }
 }
 
 fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn cut(line: &str) -> String {
-    line.char_indices().nth(WIDTH).map_or_else(|| line.to_owned(), |(end, _)| format!("{}...", &line[..end]))
+    line.char_indices().nth(WIDTH).map_or_else(
+        || line.to_owned(),
+        |(end, _)| format!("{}...", &line[..end]),
+    )
 }
 
 pub(super) async fn play(appliance: &Simulator) -> Result<ExitCode> {
-    print("Sallyport's tour: an MCP client (>) calls this binary (<), which serves simulated appliances.")?;
+    print(
+        "Sallyport's tour: an MCP client (>) calls this binary (<), which serves simulated appliances.",
+    )?;
     safeguard(appliance).await?;
     safeline().await?;
     print("\nTo attach your own client to the simulator, run: sallyport setup claude-code --demo")
@@ -113,7 +164,6 @@ async fn safeguard(appliance: &Simulator) -> Result<()> {
         ("SAFEGUARD_PROVIDER", "local"),
         ("SAFEGUARD_USER", "admin"),
         ("SAFEGUARD_PASSWORD", PASSWORD),
-        ("SALLYPORT_CREDENTIALS", "link"),
     ];
     let vault = Client::start(&["safeguard"], &variables).await?;
     everyday_work(&vault).await?;
@@ -122,10 +172,15 @@ async fn safeguard(appliance: &Simulator) -> Result<()> {
 
     let received = appliance.received();
     let is_forbidden = |path: &str| path.contains("CheckOut") || path.contains("FactoryReset");
-    ensure!(!received.iter().any(|request| is_forbidden(&request.path)), "the appliance got a forbidden request");
+    ensure!(
+        !received.iter().any(|request| is_forbidden(&request.path)),
+        "the appliance got a forbidden request"
+    );
     ensure!(appliance.live_tokens() == 0, "a token is still valid");
     let count = received.len();
-    print(&format!("\nOf the {count} requests that the appliance got, none was a checkout or a reset."))?;
+    print(&format!(
+        "\nOf the {count} requests that the appliance got, none was a checkout or a reset."
+    ))?;
     print("The client has left, and its token is revoked.").map(drop)
 }
 
@@ -186,7 +241,7 @@ async fn guarded_work(vault: &Client) -> Result<()> {
             tool: "Safeguard_RetrieveCredential",
             arguments: json!({"kind": "access-request-password", "accessRequestId": id}),
             expected: "/reveal?",
-            shown: Shown::LastLine,
+            shown: Shown::LineWith("/reveal?"),
         },
         Step {
             story: "7. It hands the request back.",

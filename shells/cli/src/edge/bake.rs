@@ -4,8 +4,8 @@
 
 use anyhow::{Context, Result, ensure};
 use wasm_encoder::{
-    Component, ComponentSectionId, ConstExpr, DataSection, Encode, MemorySection, MemoryType, Module, RawSection,
-    SectionId,
+    Component, ComponentSectionId, ConstExpr, DataSection, Encode, MemorySection, MemoryType,
+    Module, RawSection, SectionId,
 };
 use wasmparser::BinaryReader;
 
@@ -18,9 +18,14 @@ const INDEX_ADDRESS: u32 = 8;
 
 /// Takes `sallyport-edge.wasm` or the Worker's `index.wasm`. An index that is already there is replaced.
 pub fn bake(component: &[u8], index: &[u8]) -> Result<Vec<u8>> {
-    let baked =
-        if component.starts_with(&Module::HEADER) { fill(component, index)? } else { search(component, index, 1)? };
-    baked.context("the file has no place for a catalog; give sallyport-edge.wasm, or the Worker's index.wasm")
+    let baked = if component.starts_with(&Module::HEADER) {
+        fill(component, index)?
+    } else {
+        search(component, index, 1)?
+    };
+    baked.context(
+        "the file has no place for a catalog; give sallyport-edge.wasm, or the Worker's index.wasm",
+    )
 }
 
 /// None if no module within `depth` levels of nested components is marked.
@@ -30,12 +35,17 @@ fn search(component: &[u8], index: &[u8], depth: u8) -> Result<Option<Vec<u8>>> 
     for (id, section) in sections(component, &Component::HEADER)? {
         let replacement = match id {
             _ if id == ComponentSectionId::CoreModule as u8 => fill(section, index)?,
-            _ if id == ComponentSectionId::Component as u8 && depth > 0 => search(section, index, depth - 1)?,
+            _ if id == ComponentSectionId::Component as u8 && depth > 0 => {
+                search(section, index, depth - 1)?
+            }
             _ => None,
         };
         found |= replacement.is_some();
         rewritten.push(id);
-        replacement.as_deref().unwrap_or(section).encode(&mut rewritten);
+        replacement
+            .as_deref()
+            .unwrap_or(section)
+            .encode(&mut rewritten);
     }
     Ok(found.then_some(rewritten))
 }
@@ -45,8 +55,13 @@ fn fill(module: &[u8], index: &[u8]) -> Result<Option<Vec<u8>>> {
     let sections = sections(module, &Module::HEADER)?;
     let mut mark = Vec::new();
     MARK.encode(&mut mark);
-    let mut custom = sections.iter().filter(|(id, _)| *id == SectionId::Custom as u8);
-    let Some(version) = custom.find_map(|(_, section)| section.strip_prefix(mark.as_slice())) else { return Ok(None) };
+    let mut custom = sections
+        .iter()
+        .filter(|(id, _)| *id == SectionId::Custom as u8);
+    let Some(version) = custom.find_map(|(_, section)| section.strip_prefix(mark.as_slice()))
+    else {
+        return Ok(None);
+    };
     ensure!(
         version == VERSION.as_bytes(),
         "the file is from Sallyport {:?} and cannot read a catalog from {VERSION}; use files of one release",
@@ -54,10 +69,21 @@ fn fill(module: &[u8], index: &[u8]) -> Result<Option<Vec<u8>>> {
     );
 
     let length = u32::try_from(index.len()).context("the catalog is over 4 GiB")?;
-    let bytes = [INDEX_ADDRESS.to_le_bytes().as_slice(), length.to_le_bytes().as_slice(), index].concat();
+    let bytes = [
+        INDEX_ADDRESS.to_le_bytes().as_slice(),
+        length.to_le_bytes().as_slice(),
+        index,
+    ]
+    .concat();
     let minimum = (bytes.len() as u64).div_ceil(PAGE_BYTES);
     let mut memory = MemorySection::new();
-    memory.memory(MemoryType { minimum, maximum: None, memory64: false, shared: false, page_size_log2: None });
+    memory.memory(MemoryType {
+        minimum,
+        maximum: None,
+        memory64: false,
+        shared: false,
+        page_size_log2: None,
+    });
     let mut data = DataSection::new();
     data.active(0, &ConstExpr::i32_const(0), bytes);
 
@@ -74,7 +100,9 @@ fn fill(module: &[u8], index: &[u8]) -> Result<Option<Vec<u8>>> {
 
 /// Each section's id and content.
 fn sections<'a>(file: &'a [u8], header: &[u8; 8]) -> Result<Vec<(u8, &'a [u8])>> {
-    let content = file.strip_prefix(header).context("the file is not WebAssembly; give sallyport-edge.wasm")?;
+    let content = file
+        .strip_prefix(header)
+        .context("the file is not WebAssembly; give sallyport-edge.wasm")?;
     let mut reader = BinaryReader::new(content, 0);
     let mut sections = Vec::new();
     while !reader.eof() {
@@ -95,8 +123,13 @@ mod tests {
 
     fn holder(name: &str, version: &str) -> Module {
         let mut module = Module::new();
-        module.section(&MemorySection::new()).section(&DataSection::new());
-        module.section(&CustomSection { name: name.into(), data: version.as_bytes().into() });
+        module
+            .section(&MemorySection::new())
+            .section(&DataSection::new());
+        module.section(&CustomSection {
+            name: name.into(),
+            data: version.as_bytes().into(),
+        });
         module
     }
 
@@ -112,8 +145,15 @@ mod tests {
         let module = holder(MARK, VERSION);
         for file in [composed(&module), module.finish()] {
             let baked = bake(&file, b"new").unwrap();
-            assert!(baked.windows(11).any(|bytes| bytes == b"\x08\0\0\0\x03\0\0\0new"));
-            assert_eq!(bake(&bake(&file, &vec![7; 100_000]).unwrap(), b"new").unwrap(), baked);
+            assert!(
+                baked
+                    .windows(11)
+                    .any(|bytes| bytes == b"\x08\0\0\0\x03\0\0\0new")
+            );
+            assert_eq!(
+                bake(&bake(&file, &vec![7; 100_000]).unwrap(), b"new").unwrap(),
+                baked
+            );
         }
     }
 

@@ -6,10 +6,12 @@ use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use sallyport_host::{Audit, CatalogError, fetch_index};
+use sallyport_host::fetch_index;
+use sallyport_observe::Audit;
+use sallyport_safeguard_session::CatalogError;
 
 use crate::{
-    BadSettings,
+    output::BadSettings,
     safeguard::{Connection, sign_in_by_device},
 };
 
@@ -26,7 +28,9 @@ pub enum Command {
 }
 
 pub async fn run(Command::Pack { paths, connection }: Command) -> Result<ExitCode> {
-    let rsts = connection.rsts(false, Audit::default()).map_err(BadSettings)?;
+    let rsts = connection
+        .rsts(false, Audit::default())
+        .map_err(BadSettings)?;
     let fetched = match fetch_index(&rsts, None).await {
         Err(CatalogError::NeedsToken) => {
             let token = sign_in_by_device(&rsts).await?;
@@ -36,14 +40,23 @@ pub async fn run(Command::Pack { paths, connection }: Command) -> Result<ExitCod
         }
         fetched => fetched,
     };
-    let (index, operations) =
-        fetched.context("no catalog was fetched; `sallyport safeguard doctor` says how to mend that")?;
+    let (index, operations) = fetched
+        .context("no catalog was fetched; `sallyport safeguard doctor` says how to mend that")?;
     for path in paths {
-        let file = if path.is_dir() { path.join("index.wasm") } else { path };
-        let component = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        let file = if path.is_dir() {
+            path.join("index.wasm")
+        } else {
+            path
+        };
+        let component =
+            fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
         let baked = bake::bake(&component, &index).with_context(|| file.display().to_string())?;
         fs::write(&file, baked).with_context(|| format!("cannot write {}", file.display()))?;
-        crate::print(&format!("{} now holds {operations} operations of {}.", file.display(), rsts.origin.host()))?;
+        crate::output::print(&format!(
+            "{} now holds {operations} operations of {}.",
+            file.display(),
+            rsts.origin.host()
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }

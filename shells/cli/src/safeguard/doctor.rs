@@ -3,12 +3,17 @@
 use std::{process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result};
-use sallyport_host::{CatalogError, Identity, Origin, Password, Rsts, SafeguardSettings, Token, fetch_index};
+use sallyport_host::{Identity, SafeguardSettings, fetch_index};
+use sallyport_safeguard_session::{CatalogError, Password, Rsts, sign_in, start_device};
+use sallyport_upstream::{Origin, Token};
 
-use super::Start;
+use super::{options::open_origin, start::Start};
 use crate::checkup::{Checkup, TlsSettings};
 
-const TLS: TlsSettings = TlsSettings { ca_file: "SAFEGUARD_CA_FILE", pin: "SAFEGUARD_CERT_SHA256" };
+const TLS: TlsSettings = TlsSettings {
+    ca_file: "SAFEGUARD_CA_FILE",
+    pin: "SAFEGUARD_CERT_SHA256",
+};
 
 pub(super) async fn run(start: &Start) -> Result<ExitCode> {
     let mut checkup = Checkup::default();
@@ -23,12 +28,25 @@ pub(super) async fn run(start: &Start) -> Result<ExitCode> {
 }
 
 async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
-    let (server, SafeguardSettings { host, trust, timeout, identity, guards, .. }) =
-        start.settings(start.app_settings()?)?;
+    let (
+        server,
+        SafeguardSettings {
+            host,
+            trust,
+            timeout,
+            identity,
+            guards,
+            ..
+        },
+    ) = start.settings(start.app_settings()?)?;
     let relay = &start.arguments.relay;
-    start.arguments.web.settings(&start.arguments.operations, relay.public_url()?).and(relay.bridge())?;
+    start
+        .arguments
+        .web
+        .settings(&start.arguments.operations, relay.public_url.as_deref())
+        .and(relay.bridge())?;
     let host = host.context("SAFEGUARD_HOST is not set; give the appliance's name or address")?;
-    let open = |trust: &_| Origin::safeguard(&host, trust, timeout);
+    let open = |trust: &_| open_origin(&host, trust, timeout);
     checkup.pass(
         "settings",
         format_args!(
@@ -39,18 +57,26 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
             guards.confirm
         ),
     );
-    let Some(origin) = checkup.reach(open, &trust, &TLS).await? else { return Ok(()) };
-    let rsts = Rsts { origin: Arc::new(origin), audit: server.audit };
+    let Some(origin) = checkup.reach(open, &trust, &TLS).await? else {
+        return Ok(());
+    };
+    let rsts = Rsts {
+        origin: Arc::new(origin),
+        audit: server.audit,
+    };
 
     check_state(&rsts.origin, checkup).await;
     let (needs_device, password) = match identity {
         Identity::SignIn(password) => (password.is_none(), password),
         Identity::Bearer => (false, None),
     };
-    match rsts.start_device().await {
+    match start_device(&rsts).await {
         Ok(_) => checkup.pass("device grant", "allowed"),
         Err(error) if needs_device => checkup.fail("device grant", "not available", error),
-        Err(_) => checkup.warn("device grant", "not available; with these settings only `login` needs it"),
+        Err(_) => checkup.warn(
+            "device grant",
+            "not available; with these settings only `login` needs it",
+        ),
     }
     let token = check_password(&rsts, password, checkup).await;
     match fetch_index(&rsts, token.as_ref()).await {
@@ -67,14 +93,20 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
     if let Some(token) = token
         && let Err(error) = rsts.revoke(&token).await
     {
-        checkup.warn("token", format_args!("this check's own token could not be revoked: {error}"));
+        checkup.warn(
+            "token",
+            format_args!("this check's own token could not be revoked: {error}"),
+        );
     }
     Ok(())
 }
 
 async fn check_state(origin: &Origin, checkup: &mut Checkup) {
-    let status =
-        origin.probe("/service/notification/v4/Status", None).await.map(|(_, status)| status).unwrap_or_default();
+    let status = origin
+        .probe("/service/notification/v4/Status", None)
+        .await
+        .map(|(_, status)| status)
+        .unwrap_or_default();
     let Some(state) = status["ApplianceCurrentState"].as_str() else {
         return checkup.fail(
             "state",
@@ -83,7 +115,11 @@ async fn check_state(origin: &Origin, checkup: &mut Checkup) {
         );
     };
     if status["IsMaintenance"] == true {
-        checkup.fail("state", format_args!("{state}, in maintenance"), "wait until the maintenance ends");
+        checkup.fail(
+            "state",
+            format_args!("{state}, in maintenance"),
+            "wait until the maintenance ends",
+        );
     } else if status["IsReplica"] == true {
         checkup.warn("state", format_args!("{state}, a replica: it serves reads and access requests. For other changes, set SAFEGUARD_HOST to the primary"));
     } else if state == "Online" {
@@ -91,18 +127,27 @@ async fn check_state(origin: &Origin, checkup: &mut Checkup) {
     } else {
         checkup.warn(
             "state",
-            format_args!("{state}: some requests may be refused. See Cluster Management in the web client"),
+            format_args!(
+                "{state}: some requests may be refused. See Cluster Management in the web client"
+            ),
         );
     }
 }
 
 /// One attempt only, as more could lock the user out.
-async fn check_password(rsts: &Rsts, password: Option<Password>, checkup: &mut Checkup) -> Option<Token> {
+async fn check_password(
+    rsts: &Rsts,
+    password: Option<Password>,
+    checkup: &mut Checkup,
+) -> Option<Token> {
     let Some(password) = password else {
-        checkup.pass("token", "none is stored; each person signs in when they first need to");
+        checkup.pass(
+            "token",
+            "none is stored; each person signs in when they first need to",
+        );
         return None;
     };
-    let token = rsts.sign_in(&password).await;
+    let token = sign_in(rsts, &password).await;
     match &token {
         Ok(_) => checkup.pass("token", "SAFEGUARD_USER can sign in"),
         Err(error) => checkup.fail(

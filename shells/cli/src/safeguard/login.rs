@@ -8,10 +8,14 @@ use std::{
 use anyhow::{Result, anyhow, ensure};
 use chrono::DateTime;
 use clap::Args;
-use sallyport_host::{Rsts, SignInError, Token, WireError};
+use sallyport_safeguard_session::{Rsts, SignInError, finish_device, start_device};
+use sallyport_upstream::{Token, WireError};
 use serde_json::json;
 
-use crate::{BadSettings, print, private_file, serve, text_file};
+use crate::{
+    output::{BadSettings, print},
+    private_file, serve, text_file,
+};
 
 #[derive(Args)]
 pub struct Login {
@@ -44,12 +48,12 @@ pub fn explain(error: SignInError) -> anyhow::Error {
 /// Shows a device code on stderr, and waits for the person.
 pub async fn by_device(rsts: &Rsts) -> Result<Token> {
     let signing_in = async {
-        let prompt = rsts.start_device().await?;
+        let prompt = start_device(rsts).await?;
         eprintln!(
             "Open {} and confirm the code {}. It is valid for {} seconds.",
             prompt.url, prompt.user_code, prompt.expires_in
         );
-        rsts.finish_device(&prompt, || ()).await
+        finish_device(rsts, &prompt, || ()).await
     };
     tokio::select! {
         token = signing_in => token.map_err(explain),
@@ -65,17 +69,22 @@ impl Login {
             let _ = rsts.revoke(&token).await;
             return Err(error);
         }
-        let expiry = token.expires().and_then(|at| DateTime::from_timestamp(at.try_into().ok()?, 0));
+        let expiry = token
+            .expires()
+            .and_then(|at| DateTime::from_timestamp(at.try_into().ok()?, 0));
         let summary = format!(
             "Signed in to {}.{}",
             rsts.origin.host(),
-            expiry.map(|at| format!(" The token expires at {at}.")).unwrap_or_default()
+            expiry
+                .map(|at| format!(" The token expires at {at}."))
+                .unwrap_or_default()
         );
         match (&self.output, self.print_bearer_only) {
             (Some(_), true) => Ok(ExitCode::SUCCESS),
-            (Some(path), false) => {
-                print(&format!("{summary}\nIt is saved in {}, which only you can read.", path.display()))
-            }
+            (Some(path), false) => print(&format!(
+                "{summary}\nIt is saved in {}, which only you can read.",
+                path.display()
+            )),
             (None, true) => print(token.expose()),
             (None, false) => {
                 let entry = json!({"type": "http", "url": "https://mcp.example.com/mcp", "headers": {"Authorization": "Bearer TOKEN"}});
@@ -98,16 +107,32 @@ impl Logout {
     pub async fn run(self, rsts: &Rsts) -> Result<ExitCode> {
         let token = self.token().map_err(BadSettings)?;
         let was_valid = rsts.revoke(&token).await.map_err(explain)?;
-        print(if was_valid { "Token revoked." } else { "The token was already invalid." })
+        print(if was_valid {
+            "Token revoked."
+        } else {
+            "The token was already invalid."
+        })
     }
 
     fn token(&self) -> Result<Token> {
-        let text = if self.input.as_os_str() == "-" { text_file::read_stdin() } else { text_file::read(&self.input) }?;
+        let text = if self.input.as_os_str() == "-" {
+            text_file::read_stdin()
+        } else {
+            text_file::read(&self.input)
+        }?;
         let text = text.trim();
-        ensure!(!text.is_empty(), "the input holds no token; pipe one in, or give --input FILE");
+        ensure!(
+            !text.is_empty(),
+            "the input holds no token; pipe one in, or give --input FILE"
+        );
         // The appliance would call anything else invalid, and the real token would live on.
-        let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte));
-        ensure!(is_bare, "the input must be the token alone, with no quotes, spaces or other lines");
+        let is_bare = text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte));
+        ensure!(
+            is_bare,
+            "the input must be the token alone, with no quotes, spaces or other lines"
+        );
         Ok(Token::new(text.to_owned()))
     }
 }

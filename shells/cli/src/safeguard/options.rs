@@ -1,20 +1,25 @@
 //! How to reach the appliance, and what an agent may do there.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use clap::Args;
 use sallyport_demo::Simulator;
-use sallyport_host::{Audit, Origin, Password, Rsts, Trust};
-use sallyport_policy::{Access, Confirm, Credentials, Guards, Rules};
+use sallyport_observe::Audit;
+use sallyport_perimeter::appliance_url;
+use sallyport_policy::{Access, Confirm, Credentials, Guards, Rules, parse_choice};
+use sallyport_product_safeguard::{WIRE, parse_rules};
+use sallyport_safeguard_session::{Password, Rsts};
+use sallyport_upstream::{Origin, Trust};
 
 use crate::{
-    options::{count, lenient_boolean},
+    options::{count, lenient_boolean, variable},
     text_file,
 };
 
 /// They have no flags, as other users of a machine can read a command line.
-pub const SIGN_IN_VARIABLES: [&str; 3] = ["SAFEGUARD_PROVIDER", "SAFEGUARD_USER", "SAFEGUARD_PASSWORD"];
+pub const SIGN_IN_VARIABLES: [&str; 3] =
+    ["SAFEGUARD_PROVIDER", "SAFEGUARD_USER", "SAFEGUARD_PASSWORD"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Appliance")]
@@ -35,7 +40,12 @@ pub struct Connection {
     #[arg(long, env = "SALLYPORT_TIMEOUT_SECONDS", value_name = "N", default_value = "60", value_parser = count(), global = true)]
     timeout_seconds: usize,
     /// The appsettings.json to read, in place of the one in the working folder or beside the binary
-    #[arg(long, env = "SALLYPORT_SETTINGS_FILE", value_name = "FILE", global = true)]
+    #[arg(
+        long,
+        env = "SALLYPORT_SETTINGS_FILE",
+        value_name = "FILE",
+        global = true
+    )]
     pub settings_file: Option<PathBuf>,
 }
 
@@ -43,38 +53,73 @@ pub struct Connection {
 #[command(next_help_heading = "Guard rails")]
 pub struct GuardRails {
     /// What an agent may do: full, requests or read-only
-    #[arg(long, env = "SALLYPORT_ACCESS", value_name = "MODE", default_value = "full", global = true)]
+    #[arg(
+        long,
+        env = "SALLYPORT_ACCESS",
+        value_name = "MODE",
+        default_value = "full", value_parser = parse_choice::<Access>,
+        global = true
+    )]
     access: Access,
-    /// How a credential reaches the person: inline, link or off
-    #[arg(long, env = "SALLYPORT_CREDENTIALS", value_name = "MODE", default_value = "inline", global = true)]
+    /// How a credential reaches the person: link, inline or off
+    #[arg(
+        long,
+        env = "SALLYPORT_CREDENTIALS",
+        value_name = "MODE",
+        default_value = "link", value_parser = parse_choice::<Credentials>,
+        global = true
+    )]
     pub credentials: Credentials,
     /// What a person must confirm: dangerous, deletes, writes or none
-    #[arg(long, env = "SALLYPORT_CONFIRM", value_name = "MODE", default_value = "dangerous", global = true)]
+    #[arg(
+        long,
+        env = "SALLYPORT_CONFIRM",
+        value_name = "MODE",
+        default_value = "dangerous", value_parser = parse_choice::<Confirm>,
+        global = true
+    )]
     confirm: Confirm,
     /// Allow and deny rules on method and path
-    #[arg(long, env = "SALLYPORT_POLICY_FILE", value_name = "FILE", global = true)]
+    #[arg(
+        long,
+        env = "SALLYPORT_POLICY_FILE",
+        value_name = "FILE",
+        global = true
+    )]
     policy_file: Option<PathBuf>,
-}
-
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    /// Over stdio, where the page behind a link listens, such as 0.0.0.0:8765 in a container. Default: a free port of loopback
+    #[arg(
+        long,
+        env = "SALLYPORT_PAGE_LISTEN",
+        value_name = "ADDRESS",
+        global = true
+    )]
+    pub page_listen: Option<SocketAddr>,
 }
 
 /// Some if all three variables are set.
 pub fn password() -> Option<Password> {
     match SIGN_IN_VARIABLES.map(variable) {
         [Some(provider), Some(user), Some(password)] => {
-            return Some(Password::new(provider, user.trim().to_owned(), password.into()));
+            return Some(Password::new(
+                provider,
+                user.trim().to_owned(),
+                password.into(),
+            ));
         }
         [None, None, None] => {}
-        _ => tracing::warn!("signing in by device code, as a password needs all of {}", SIGN_IN_VARIABLES.join(", ")),
+        _ => tracing::warn!(
+            "signing in by device code, as a password needs all of {}",
+            SIGN_IN_VARIABLES.join(", ")
+        ),
     }
     None
 }
 
 impl Connection {
     pub(super) fn point_at(&mut self, simulator: &Simulator) {
-        (self.host, self.cert_sha256, self.ca_file) = (Some(simulator.host()), Some(simulator.cert_sha256()), None);
+        (self.host, self.cert_sha256, self.ca_file) =
+            (Some(simulator.host()), Some(simulator.cert_sha256()), None);
     }
 
     pub(super) fn timeout(&self) -> Duration {
@@ -82,8 +127,8 @@ impl Connection {
     }
 
     pub(super) fn trust(&self, file_ignores_ssl: bool) -> Trust {
-        let skip_verification =
-            lenient_boolean("SAFEGUARD_IGNORE_SSL", self.ignore_ssl.as_deref()).unwrap_or(file_ignores_ssl);
+        let skip_verification = lenient_boolean("SAFEGUARD_IGNORE_SSL", self.ignore_ssl.as_deref())
+            .unwrap_or(file_ignores_ssl);
         if skip_verification && self.cert_sha256.is_none() {
             tracing::warn!(
                 "TLS verification is OFF (SAFEGUARD_IGNORE_SSL): anyone on the path can take tokens and passwords. \
@@ -99,23 +144,43 @@ impl Connection {
     }
 
     pub fn rsts(&self, file_ignores_ssl: bool, audit: Audit) -> Result<Rsts> {
-        let host = self.host.as_deref().context("no appliance is named; give --host, or set SAFEGUARD_HOST")?;
-        Ok(Rsts { origin: Arc::new(Origin::safeguard(host, &self.trust(file_ignores_ssl), self.timeout())?), audit })
+        let host = self
+            .host
+            .as_deref()
+            .context("no appliance is named; give --host, or set SAFEGUARD_HOST")?;
+        Ok(Rsts {
+            origin: Arc::new(open_origin(
+                host,
+                &self.trust(file_ignores_ssl),
+                self.timeout(),
+            )?),
+            audit,
+        })
     }
+}
+
+pub fn open_origin(host: &str, trust: &Trust, timeout: Duration) -> Result<Origin> {
+    Origin::new(
+        &appliance_url(host).map_err(Error::msg)?,
+        WIRE,
+        trust,
+        timeout,
+    )
 }
 
 impl GuardRails {
     pub fn guards(&self) -> Result<Guards> {
         let rules = match &self.policy_file {
-            Some(path) => Rules::parse(&text_file::read(path)?).with_context(|| path.display().to_string())?,
+            Some(path) => {
+                parse_rules(&text_file::read(path)?).with_context(|| path.display().to_string())?
+            }
             None => Rules::default(),
         };
-        if self.policy_file.is_some() && rules.is_empty() {
-            tracing::warn!("the policy file holds no rule, so it denies nothing");
-        }
-        for rule in rules.unmatched() {
-            tracing::warn!("a rule of the policy file matches no known operation; check its spelling: {rule}");
-        }
-        Ok(Guards { access: self.access, credentials: self.credentials, confirm: self.confirm, rules })
+        Ok(Guards {
+            access: self.access,
+            credentials: self.credentials,
+            confirm: self.confirm,
+            rules,
+        })
     }
 }

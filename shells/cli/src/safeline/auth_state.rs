@@ -17,26 +17,25 @@ const FORBIDDEN_FOLDER_BITS: u32 = 0o077;
 /// The start of the year 1, which Go writes for a time that was never set.
 const UNSET_TIMESTAMP: i64 = -62_135_596_800;
 
-/// Whether clients must authenticate: `MCP_AUTH_ENABLED` decides if it is set, then `MCP_AUTH_DISABLED`.
-pub fn required(auth_enabled: Option<&str>, auth_disabled: Option<&str>) -> Result<bool> {
-    if auth_enabled.is_some_and(|value| !value.trim().is_empty()) {
-        return enabled(auth_enabled);
+/// Whether authentication is switched on or off. `MCP_AUTH_ENABLED` wins over `MCP_AUTH_DISABLED`.
+pub fn switched(auth_enabled: Option<&str>, auth_disabled: Option<&str>) -> Result<Option<bool>> {
+    match switch("MCP_AUTH_ENABLED", auth_enabled)? {
+        Some(is_on) => Ok(Some(is_on)),
+        None => Ok(switch("MCP_AUTH_DISABLED", auth_disabled)?.map(|is_off| !is_off)),
     }
-    Ok(switch("MCP_AUTH_DISABLED", auth_disabled)? == Some(false))
-}
-
-/// Reads `MCP_AUTH_ENABLED`, which is off when unset or empty.
-pub fn enabled(value: Option<&str>) -> Result<bool> {
-    Ok(switch("MCP_AUTH_ENABLED", value)?.unwrap_or(false))
 }
 
 /// The SHA-256 of the whole token that clients must send.
 pub fn read_hash(path: &Path, secret_mounts: bool) -> Result<[u8; 32]> {
     let shown = path.display();
     let command = format!("`sallyport safeline auth init --state-file {shown}`");
-    ensure!(!is_missing(path), "client authentication is not initialized: there is no {shown}; run {command}");
-    read_existing(path, secret_mounts)
-        .with_context(|| format!("the client token's file is unusable (correct it, or remove it and run {command})"))
+    ensure!(
+        !is_missing(path),
+        "client authentication is not initialized: there is no {shown}; run {command}"
+    );
+    read_existing(path, secret_mounts).with_context(|| {
+        format!("the client token's file is unusable (correct it, or remove it and run {command})")
+    })
 }
 
 /// Creates the file unless a valid one exists. Returns the lines for stdout, with no final newline.
@@ -46,11 +45,16 @@ pub fn init(path: &Path) -> Result<String> {
         private_file::check_folder(private_file::folder_of(path), FORBIDDEN_FOLDER_BITS)?;
         let token = new_token()?;
         if private_file::write_new(path, render(&token, Utc::now()).as_bytes())? {
-            return Ok(format!("Client token. It is shown only once, so store it now:\n{token}"));
+            return Ok(format!(
+                "Client token. It is shown only once, so store it now:\n{token}"
+            ));
         }
     }
     read_hash(path, false)?;
-    Ok(format!("Client authentication is already initialized in {}; `auth rotate` makes a new token.", path.display()))
+    Ok(format!(
+        "Client authentication is already initialized in {}; `auth rotate` makes a new token.",
+        path.display()
+    ))
 }
 
 /// Replaces the token of a valid file. Returns the lines for stdout, with no final newline.
@@ -58,7 +62,9 @@ pub fn rotate(path: &Path) -> Result<String> {
     read_hash(path, false)?;
     let token = new_token()?;
     private_file::write(path, render(&token, Utc::now()).as_bytes())?;
-    Ok(format!("New client token. It is shown only once, so store it now, then restart the server:\n{token}"))
+    Ok(format!(
+        "New client token. It is shown only once, so store it now, then restart the server:\n{token}"
+    ))
 }
 
 fn switch(name: &str, value: Option<&str>) -> Result<Option<bool>> {
@@ -87,17 +93,28 @@ fn parse(text: &str) -> Result<[u8; 32]> {
     let state: Value = serde_json::from_str(text).context("it is not JSON")?;
     let fields = state.as_object().context("it is not a JSON object")?;
     let field = |name: &str| {
-        fields.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Value::Null, |(_, value)| value)
+        fields
+            .iter()
+            .rfind(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map_or(&Value::Null, |(_, value)| value)
     };
-    ensure!(field("version").as_u64() == Some(1), "`version` must be the number 1");
-    let created = field("created_at").as_str().and_then(|time| DateTime::parse_from_rfc3339(time).ok());
+    ensure!(
+        field("version").as_u64() == Some(1),
+        "`version` must be the number 1"
+    );
+    let created = field("created_at")
+        .as_str()
+        .and_then(|time| DateTime::parse_from_rfc3339(time).ok());
     ensure!(
         created.is_some_and(|time| time.timestamp() != UNSET_TIMESTAMP),
         "`created_at` must be a time such as 2026-08-24T09:15:02Z"
     );
     let mut hash = [0; 32];
     let digits = field("token_hash").as_str().unwrap_or_default();
-    ensure!(hex::decode_to_slice(digits, &mut hash).is_ok(), "`token_hash` must be 64 hex digits");
+    ensure!(
+        hex::decode_to_slice(digits, &mut hash).is_ok(),
+        "`token_hash` must be 64 hex digits"
+    );
     Ok(hash)
 }
 
@@ -129,13 +146,18 @@ mod tests {
     const TIME: &str = "2026-08-24T09:15:02.1234567Z";
 
     fn file(hash: &str, time: &str) -> String {
-        format!("{{\n  \"version\": 1,\n  \"token_hash\": \"{hash}\",\n  \"created_at\": \"{time}\"\n}}\n")
+        format!(
+            "{{\n  \"version\": 1,\n  \"token_hash\": \"{hash}\",\n  \"created_at\": \"{time}\"\n}}\n"
+        )
     }
 
     #[test]
     fn the_token_and_its_file_are_written_in_v2s_format() {
         assert_eq!(token_from(std::array::from_fn(|index| index as u8)), TOKEN);
-        assert_eq!(render(TOKEN, TIME.parse().unwrap()), file(HASH, "2026-08-24T09:15:02Z"));
+        assert_eq!(
+            render(TOKEN, TIME.parse().unwrap()),
+            file(HASH, "2026-08-24T09:15:02Z")
+        );
     }
 
     #[test]
@@ -143,7 +165,10 @@ mod tests {
         for (text, valid) in [
             (file(HASH, TIME), true),
             (file(HASH, TIME).to_uppercase(), true),
-            (file(HASH, "2026-08-24T17:15:02+08:00").replace('{', "{\"note\": [],"), true),
+            (
+                file(HASH, "2026-08-24T17:15:02+08:00").replace('{', "{\"note\": [],"),
+                true,
+            ),
             (file(HASH, "0001-01-01T00:00:00Z"), false),
             (file(HASH, ""), false),
             (file(TOKEN, TIME), false),
@@ -152,7 +177,10 @@ mod tests {
         ] {
             match parse(&text) {
                 Ok(hash) => assert!(valid && hex::encode(hash) == HASH, "{text}"),
-                Err(error) => assert!(!valid && !format!("{error:#}").contains(TOKEN), "{text}: {error:#}"),
+                Err(error) => assert!(
+                    !valid && !format!("{error:#}").contains(TOKEN),
+                    "{text}: {error:#}"
+                ),
             }
         }
     }
@@ -162,12 +190,21 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let path = root.path().join("state/auth.json");
         let stored = || hex::encode(read_hash(&path, false).unwrap());
-        let hash_of = |printed: String| hex::encode(Sha256::digest(printed.split_once('\n').unwrap().1));
-        assert!(rotate(&path).unwrap_err().to_string().contains("auth init --state-file"));
+        let hash_of =
+            |printed: String| hex::encode(Sha256::digest(printed.split_once('\n').unwrap().1));
+        assert!(
+            rotate(&path)
+                .unwrap_err()
+                .to_string()
+                .contains("auth init --state-file")
+        );
 
         let first = hash_of(init(&path).unwrap());
         let again = init(&path).unwrap();
-        assert!(again.contains("already initialized") && !again.contains('\n'), "{again}");
+        assert!(
+            again.contains("already initialized") && !again.contains('\n'),
+            "{again}"
+        );
         assert_eq!(stored(), first);
 
         let second = hash_of(rotate(&path).unwrap());
@@ -190,20 +227,23 @@ mod tests {
         private_file::tests::chmod(private_file::folder_of(&path), 0o755);
         assert!(init(&path).is_err() && !path.exists());
         private_file::write(&path, file(HASH, TIME).as_bytes()).unwrap();
-        assert_eq!([false, true].map(|mounts| read_hash(&path, mounts).is_ok()), [false, true]);
+        assert_eq!(
+            [false, true].map(|mounts| read_hash(&path, mounts).is_ok()),
+            [false, true]
+        );
     }
 
     #[test]
-    fn authentication_is_off_unless_a_variable_asks_for_it() {
+    fn the_variable_that_enables_authentication_wins() {
         for (on, off, expected) in [
-            (None, None, Some(false)),
-            (Some(" True "), Some("true"), Some(true)),
-            (Some("0"), Some("false"), Some(false)),
-            (Some(""), Some("false"), Some(true)),
-            (None, Some("true"), Some(false)),
+            (None, None, Some(None)),
+            (Some(" True "), Some("true"), Some(Some(true))),
+            (Some("0"), Some("false"), Some(Some(false))),
+            (Some(""), Some("false"), Some(Some(true))),
+            (None, Some("true"), Some(Some(false))),
             (Some("yes"), None, None),
         ] {
-            assert_eq!(required(on, off).ok(), expected, "{on:?} {off:?}");
+            assert_eq!(switched(on, off).ok(), expected, "{on:?} {off:?}");
         }
     }
 }

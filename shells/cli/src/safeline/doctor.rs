@@ -3,12 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use sallyport_host::{Origin, Token};
+use sallyport_upstream::Token;
 
-use super::{Arguments, Instance, trust};
+use super::{arguments::Arguments, config::Instance};
 use crate::checkup::{Checkup, TlsSettings};
 
-const TLS: TlsSettings = TlsSettings { ca_file: "ca_file", pin: "cert_sha256" };
+const TLS: TlsSettings = TlsSettings {
+    ca_file: "ca_file",
+    pin: "cert_sha256",
+};
 
 pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut checkup = Checkup::default();
@@ -16,11 +19,18 @@ pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
     let config = match arguments.config(simulator.as_ref()) {
         Ok(config) => config,
         Err(error) => {
-            checkup.fail("settings", format_args!("{error:#}"), "correct that, and run this again");
+            checkup.fail(
+                "settings",
+                format_args!("{error:#}"),
+                "correct that, and run this again",
+            );
             return checkup.finish();
         }
     };
-    checkup.pass("settings", format_args!("tools: {}", config.tools.join(", ")));
+    checkup.pass(
+        "settings",
+        format_args!("tools: {}", config.tools.join(", ")),
+    );
     for warning in &config.warnings {
         checkup.warn("settings", warning);
     }
@@ -36,17 +46,29 @@ pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
     for instance in &config.instances {
         checkup.pass("instance", &instance.id);
         if let Err(error) = examine(instance, &mut checkup).await {
-            checkup.fail("settings", format_args!("{error:#}"), "correct this instance's entry");
+            checkup.fail(
+                "settings",
+                format_args!("{error:#}"),
+                "correct this instance's entry",
+            );
         }
     }
     checkup.finish()
 }
 
 async fn examine(instance: &Instance, checkup: &mut Checkup) -> Result<()> {
-    let open = |trust: &_| Origin::safeline(&instance.base_url, trust, instance.timeout);
-    let Some(origin) = checkup.reach(open, &trust(instance), &TLS).await? else { return Ok(()) };
+    let open = |trust: &_| instance.open(trust);
+    let Some(origin) = checkup.reach(open, &instance.trust(), &TLS).await? else {
+        return Ok(());
+    };
     let new_token = "make an API token under Settings in the console, and save it in this instance's token_file";
-    match origin.probe("/api/open/events?page=1&page_size=1", Some(&Token::from(instance.token.clone()))).await {
+    match origin
+        .probe(
+            "/api/open/events?page=1&page_size=1",
+            Some(&Token::from(instance.token.clone())),
+        )
+        .await
+    {
         Ok((200, reply)) if reply.is_object() && (reply["err"].is_null() || reply["err"] == "") => {
             checkup.pass("token", "accepted")
         }
@@ -58,7 +80,11 @@ async fn examine(instance: &Instance, checkup: &mut Checkup) -> Result<()> {
             format_args!("HTTP {status}, and no list of events"),
             "check that base_url is the console's address, normally port 9443",
         ),
-        Err(error) => checkup.fail("token", error, "check the console's health, or raise this instance's timeout"),
+        Err(error) => checkup.fail(
+            "token",
+            error,
+            "check the console's health, or raise this instance's timeout",
+        ),
     }
     Ok(())
 }

@@ -27,7 +27,10 @@ enum Phase {
 fn phase(row: &Value) -> Phase {
     match row["State"].as_str().unwrap_or_default() {
         "New" | "PendingApproval" => Phase::Submitted,
-        "Approved" | "PendingTimeRequested" | "PendingAccountRestored" | "PendingAccountElevated" => Phase::Approved,
+        "Approved"
+        | "PendingTimeRequested"
+        | "PendingAccountRestored"
+        | "PendingAccountElevated" => Phase::Approved,
         "RequestAvailable" => Phase::Ready,
         state if state.ends_with("CheckedOut") || state == "SessionInitialized" => Phase::InUse,
         "Closed" | "PendingAcknowledgment" | "Complete" => Phase::Done,
@@ -42,7 +45,10 @@ pub fn is_open(row: &Value) -> bool {
 pub fn entitlements(store: &Store, request: &Request) -> Outcome {
     let params = &request.call.params;
     let is_listed = |name: &str, value: &Value| {
-        params.get(name).is_none_or(|list| list.split(',').any(|item| item.trim().eq_ignore_ascii_case(&text(value))))
+        params.get(name).is_none_or(|list| {
+            list.split(',')
+                .any(|item| item.trim().eq_ignore_ascii_case(&text(value)))
+        })
     };
     let mut rows = entitled(store, request.user).to_vec();
     rows.retain(|row| {
@@ -72,7 +78,12 @@ pub fn entitlements(store: &Store, request: &Request) -> Outcome {
 pub fn actionable(store: &Store, request: &Request, role: Option<&str>) -> Outcome {
     let user = request.user;
     let those = |wanted: &dyn Fn(&Value) -> bool| -> Vec<Value> {
-        store.rows(LIST).iter().filter(|row| wanted(row)).cloned().collect()
+        store
+            .rows(LIST)
+            .iter()
+            .filter(|row| wanted(row))
+            .cloned()
+            .collect()
     };
     let by_role = json!({
         "Admin": those(&|row| has_role(user, "PolicyAdmin") && phase(row) == Phase::Ending),
@@ -80,11 +91,22 @@ pub fn actionable(store: &Store, request: &Request, role: Option<&str>) -> Outco
         "Requester": those(&|row| is_own(user, row) && (is_open(row) || row["NeedsAcknowledgement"] == true)),
         "Reviewer": those(&|row| user["IsApprover"] == true && row["State"] == "PendingReview"),
     });
-    let Some(role) = role else { return Ok(Reply::json(200, &by_role)) };
+    let Some(role) = role else {
+        return Ok(Reply::json(200, &by_role));
+    };
     let (_, rows) = by_role
         .as_object()
-        .and_then(|lists| lists.iter().find(|(name, _)| name.eq_ignore_ascii_case(role)))
-        .ok_or_else(|| ApiError::invalid("accessRequestRole", "Use Admin, Approver, Requester or Reviewer."))?;
+        .and_then(|lists| {
+            lists
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(role))
+        })
+        .ok_or_else(|| {
+            ApiError::invalid(
+                "accessRequestRole",
+                "Use Admin, Approver, Requester or Reviewer.",
+            )
+        })?;
     query::list(request, items(rows))
 }
 
@@ -93,26 +115,54 @@ pub fn answer(store: &mut Store, request: &Request, rest: &[&str]) -> Outcome {
     store.edit(LIST, |rows| rows.iter_mut().for_each(follow_the_clock));
     match (request.call.method.as_str(), rest) {
         ("GET", []) => {
-            let visible = store.rows(LIST).iter().filter(|row| may_see(request.user, row));
+            let visible = store
+                .rows(LIST)
+                .iter()
+                .filter(|row| may_see(request.user, row));
             query::list(request, &visible.cloned().collect::<Vec<_>>())
         }
         ("GET", [id]) => query::one(request, &store.rows(LIST)[find(store, request, id)?]),
-        ("POST", []) => Ok(Reply::json(200, &create(store, request, request.call.json())?)),
-        ("POST", ["BatchCreate"]) => entities::each(request, |item| Ok((200, create(store, request, item.clone())?))),
-        ("POST", [batch @ ("BatchApprove" | "BatchDeny" | "BatchReview")]) => entities::each(request, |item| {
-            let action = batch.trim_start_matches("Batch");
-            Ok((200, act(store, request, &text(&item["RequestId"]), action, &item["Comment"])?))
+        ("POST", []) => Ok(Reply::json(
+            200,
+            &create(store, request, request.call.json())?,
+        )),
+        ("POST", ["BatchCreate"]) => entities::each(request, |item| {
+            Ok((200, create(store, request, item.clone())?))
         }),
-        ("POST", [id, action]) if action.starts_with("CheckOut") || *action == "InitializeSession" => {
+        ("POST", [batch @ ("BatchApprove" | "BatchDeny" | "BatchReview")]) => {
+            entities::each(request, |item| {
+                let action = batch.trim_start_matches("Batch");
+                Ok((
+                    200,
+                    act(
+                        store,
+                        request,
+                        &text(&item["RequestId"]),
+                        action,
+                        &item["Comment"],
+                    )?,
+                ))
+            })
+        }
+        ("POST", [id, action])
+            if action.starts_with("CheckOut") || *action == "InitializeSession" =>
+        {
             check_out(store, request, id, action)
         }
-        ("POST", [id, action]) => Ok(Reply::json(200, &act(store, request, id, action, &request.call.json())?)),
+        ("POST", [id, action]) => Ok(Reply::json(
+            200,
+            &act(store, request, id, action, &request.call.json())?,
+        )),
         _ => sample::answer(request),
     }
 }
 
 fn entitled<'a>(store: &'a Store, user: &Value) -> &'a [Value] {
-    if user["IsRequester"] == true { store.rows(ENTITLEMENTS) } else { &[] }
+    if user["IsRequester"] == true {
+        store.rows(ENTITLEMENTS)
+    } else {
+        &[]
+    }
 }
 
 fn type_of(entitlement: &Value) -> &Value {
@@ -139,7 +189,11 @@ fn may_see(user: &Value, row: &Value) -> bool {
 
 fn find(store: &Store, request: &Request, id: &str) -> Outcome<usize> {
     let position = writes::position(store, LIST, id)?;
-    if may_see(request.user, &store.rows(LIST)[position]) { Ok(position) } else { Err(ApiError::not_found(LIST, id)) }
+    if may_see(request.user, &store.rows(LIST)[position]) {
+        Ok(position)
+    } else {
+        Err(ApiError::not_found(LIST, id))
+    }
 }
 
 fn create(store: &mut Store, request: &Request, body: Value) -> Outcome<Value> {
@@ -148,22 +202,34 @@ fn create(store: &mut Store, request: &Request, body: Value) -> Outcome<Value> {
     let entitlement = entitled(store, request.user)
         .iter()
         .find(|row| {
-            row["Account"]["Id"] == body["AccountId"] && row["Asset"]["Id"] == body["AssetId"] && type_of(row) == kind
+            row["Account"]["Id"] == body["AccountId"]
+                && row["Asset"]["Id"] == body["AssetId"]
+                && type_of(row) == kind
         })
-        .ok_or_else(|| ApiError::bad_request(90408, "You are not authorized to use this request type."))?;
-    let (account, asset, policy) = (&entitlement["Account"], &entitlement["Asset"], &entitlement["Policy"]);
+        .ok_or_else(|| {
+            ApiError::bad_request(90408, "You are not authorized to use this request type.")
+        })?;
+    let (account, asset, policy) = (
+        &entitlement["Account"],
+        &entitlement["Asset"],
+        &entitlement["Policy"],
+    );
     let minutes = check_against(policy, &body)?;
     let is_exclusive = policy["AccessRequestProperties"]["AllowSimultaneousAccess"] != true;
     if is_exclusive && active(store, entitlement).next().is_some() {
-        return Err(ApiError::bad_request(90001, "The request overlaps an existing request for this account."));
+        return Err(ApiError::bad_request(
+            90001,
+            "The request overlaps an existing request for this account.",
+        ));
     }
 
     let needs_approval = body["IsEmergency"] != true
         && store
             .by_id("AccessPolicies", &policy["Id"])
             .is_some_and(|full| full["ApproverProperties"]["RequireApproval"] == true);
-    let has_totp =
-        store.by_id("AssetAccounts", &account["Id"]).is_some_and(|full| full["HasTotpAuthenticator"] == true);
+    let has_totp = store
+        .by_id("AssetAccounts", &account["Id"])
+        .is_some_and(|full| full["HasTotpAuthenticator"] == true);
     let start = time::of(&body["RequestedFor"]).unwrap_or_else(Utc::now);
     let mut row = json!({
         "Id": format!("{}-{}-{}-{}", account["Id"], asset["Id"], request.user["Id"], random_hex(11)),
@@ -199,10 +265,25 @@ fn create(store: &mut Store, request: &Request, body: Value) -> Outcome<Value> {
         "CurrentApprovalCount": 0,
     });
     merge(&mut row, terms);
-    for flag in ["NeedsAcknowledgement", "WasCancelled", "WasCheckedOut", "WasDenied", "WasExpired", "WasRevoked"] {
+    for flag in [
+        "NeedsAcknowledgement",
+        "WasCancelled",
+        "WasCheckedOut",
+        "WasDenied",
+        "WasExpired",
+        "WasRevoked",
+    ] {
         row[flag] = json!(false);
     }
-    enter(&mut row, if needs_approval { "PendingApproval" } else { "PendingTimeRequested" }, &[]);
+    enter(
+        &mut row,
+        if needs_approval {
+            "PendingApproval"
+        } else {
+            "PendingTimeRequested"
+        },
+        &[],
+    );
     follow_the_clock(&mut row);
     store.edit(LIST, |rows| rows.push(row.clone()));
     Ok(row)
@@ -217,30 +298,56 @@ fn check_against(policy: &Value, body: &Value) -> Outcome<i64> {
         ("RequireServiceTicket", "TicketNumber"),
     ] {
         if rules[rule] == true && text(&body[property]).is_empty() {
-            return Err(ApiError::invalid(property, format!("The policy requires {property}.")));
+            return Err(ApiError::invalid(
+                property,
+                format!("The policy requires {property}."),
+            ));
         }
     }
     let codes = items(&policy["ReasonCodes"]);
-    if rules["RequireReasonCode"] == true && !codes.iter().any(|code| code["Id"] == body["ReasonCodeId"]) {
-        return Err(ApiError::invalid("ReasonCodeId", "The policy does not offer this reason code."));
+    if rules["RequireReasonCode"] == true
+        && !codes.iter().any(|code| code["Id"] == body["ReasonCodeId"])
+    {
+        return Err(ApiError::invalid(
+            "ReasonCodeId",
+            "The policy does not offer this reason code.",
+        ));
     }
-    if body["IsEmergency"] == true && policy["EmergencyAccessProperties"]["AllowEmergencyAccess"] != true {
-        return Err(ApiError::invalid("IsEmergency", "The policy does not allow emergency access."));
+    if body["IsEmergency"] == true
+        && policy["EmergencyAccessProperties"]["AllowEmergencyAccess"] != true
+    {
+        return Err(ApiError::invalid(
+            "IsEmergency",
+            "The policy does not allow emergency access.",
+        ));
     }
     let default = duration(rules, "DefaultRelease");
-    let longest = if rules["AllowCustomDuration"] == true { duration(rules, "MaximumRelease") } else { default };
+    let longest = if rules["AllowCustomDuration"] == true {
+        duration(rules, "MaximumRelease")
+    } else {
+        default
+    };
     match duration(body, "Requested") {
         0 => Ok(default),
-        asked if asked == default || (rules["AllowCustomDuration"] == true && asked <= longest) => Ok(asked),
+        asked if asked == default || (rules["AllowCustomDuration"] == true && asked <= longest) => {
+            Ok(asked)
+        }
         _ => Err(ApiError::invalid(
             "RequestedDurationHours",
-            format!("The policy does not allow this duration; its default is {default} minutes, its most {longest}."),
+            format!(
+                "The policy does not allow this duration; its default is {default} minutes, its most {longest}."
+            ),
         )),
     }
 }
 
 fn duration(holder: &Value, prefix: &str) -> i64 {
-    let part = |unit: &str| holder[format!("{prefix}Duration{unit}")].as_i64().unwrap_or(0).clamp(0, 1_000_000);
+    let part = |unit: &str| {
+        holder[format!("{prefix}Duration{unit}")]
+            .as_i64()
+            .unwrap_or(0)
+            .clamp(0, 1_000_000)
+    };
     (part("Days") * 24 + part("Hours")) * 60 + part("Minutes")
 }
 
@@ -249,13 +356,22 @@ fn follow_the_clock(row: &mut Value) {
     if row["State"] == "PendingTimeRequested" && has_passed(&row["RequestedFor"]) {
         enter(row, "RequestAvailable", &[]);
     }
-    if matches!(phase(row), Phase::Submitted | Phase::Ready | Phase::InUse) && has_passed(&row["ExpiresOn"]) {
-        enter(row, "PendingAcknowledgment", &["WasExpired", "NeedsAcknowledgement"]);
+    if matches!(phase(row), Phase::Submitted | Phase::Ready | Phase::InUse)
+        && has_passed(&row["ExpiresOn"])
+    {
+        enter(
+            row,
+            "PendingAcknowledgment",
+            &["WasExpired", "NeedsAcknowledgement"],
+        );
     }
 }
 
 fn enter(row: &mut Value, state: &str, flags: &[&str]) {
-    merge(row, json!({"State": state, "StateChangedOn": time::now(), "NeedsAcknowledgement": false}));
+    merge(
+        row,
+        json!({"State": state, "StateChangedOn": time::now(), "NeedsAcknowledgement": false}),
+    );
     for &flag in flags {
         merge(row, json!({flag: true}));
     }
@@ -263,16 +379,30 @@ fn enter(row: &mut Value, state: &str, flags: &[&str]) {
 
 /// Takes a workflow action. The reply shows the state it leads to; where the appliance moves on by itself, the
 /// stored request already has.
-fn act(store: &mut Store, request: &Request, id: &str, action: &str, comment: &Value) -> Outcome<Value> {
+fn act(
+    store: &mut Store,
+    request: &Request,
+    id: &str,
+    action: &str,
+    comment: &Value,
+) -> Outcome<Value> {
     let position = find(store, request, id)?;
     let mut row = store.rows(LIST)[position].clone();
     match comment {
         Value::String(comment) if comment.chars().count() > 255 => {
-            return Err(ApiError::bad_request(70004, "The comment is longer than 255 characters."));
+            return Err(ApiError::bad_request(
+                70004,
+                "The comment is longer than 255 characters.",
+            ));
         }
         Value::Null | Value::String(_) => {}
         _ if action == "CheckIn" => {}
-        _ => return Err(ApiError::invalid("comment", "The comment must be a JSON string.")),
+        _ => {
+            return Err(ApiError::invalid(
+                "comment",
+                "The comment must be a JSON string.",
+            ));
+        }
     }
     let is_allowed = match action {
         "Approve" | "Deny" | "Review" => request.user["IsApprover"] == true,
@@ -287,11 +417,27 @@ fn act(store: &mut Store, request: &Request, id: &str, action: &str, comment: &V
         ("Approve", Phase::Submitted) => {
             let is_early = time::of(&row["RequestedFor"]).is_some_and(|start| start > Utc::now());
             merge(&mut row, json!({"CurrentApprovalCount": 1}));
-            enter(&mut row, if is_early { "PendingTimeRequested" } else { "RequestAvailable" }, &[]);
+            enter(
+                &mut row,
+                if is_early {
+                    "PendingTimeRequested"
+                } else {
+                    "RequestAvailable"
+                },
+                &[],
+            );
         }
-        ("Deny", Phase::Submitted) => enter(&mut row, "Terminated", &["WasDenied", "NeedsAcknowledgement"]),
+        ("Deny", Phase::Submitted) => enter(
+            &mut row,
+            "Terminated",
+            &["WasDenied", "NeedsAcknowledgement"],
+        ),
         ("Deny", Phase::Approved | Phase::Ready | Phase::InUse) => {
-            enter(&mut row, "Terminated", &["WasRevoked", "NeedsAcknowledgement"]);
+            enter(
+                &mut row,
+                "Terminated",
+                &["WasRevoked", "NeedsAcknowledgement"],
+            );
         }
         ("Cancel", Phase::Submitted | Phase::Approved | Phase::Ready) => {
             enter(&mut row, "Terminated", &["WasCancelled"]);
@@ -299,14 +445,20 @@ fn act(store: &mut Store, request: &Request, id: &str, action: &str, comment: &V
         ("CheckIn", Phase::InUse) => enter(&mut row, "RequestCheckedIn", &[]),
         ("Close", phase) if phase != Phase::Done => enter(&mut row, "Closed", &[]),
         ("Review", _) if state == "PendingReview" => enter(&mut row, "Complete", &[]),
-        ("Acknowledge", _) if state == "PendingAcknowledgment" || row["NeedsAcknowledgement"] == true => {
+        ("Acknowledge", _)
+            if state == "PendingAcknowledgment" || row["NeedsAcknowledgement"] == true =>
+        {
             enter(&mut row, "Complete", &[]);
         }
         _ => return Err(wrong_state(action, &row)),
     }
     let mut stored = row.clone();
     if phase(&row) == Phase::Ending {
-        let settled = if row["NeedsAcknowledgement"] == true { "PendingAcknowledgment" } else { "Complete" };
+        let settled = if row["NeedsAcknowledgement"] == true {
+            "PendingAcknowledgment"
+        } else {
+            "Complete"
+        };
         merge(&mut stored, json!({"State": settled}));
     }
     store.edit(LIST, |rows| rows[position] = stored);
@@ -333,12 +485,23 @@ fn check_out(store: &mut Store, request: &Request, id: &str, action: &str) -> Ou
         _ => return sample::answer(request),
     };
     if !fits {
-        return Err(ApiError::bad_request(90114, format!("{action} does not apply to a request of type {kind}.")));
+        return Err(ApiError::bad_request(
+            90114,
+            format!("{action} does not apply to a request of type {kind}."),
+        ));
     }
-    store.edit(LIST, |rows| enter(&mut rows[position], state, &["WasCheckedOut"]));
+    store.edit(LIST, |rows| {
+        enter(&mut rows[position], state, &["WasCheckedOut"])
+    });
     sample::answer(request)
 }
 
 fn wrong_state(action: &str, row: &Value) -> ApiError {
-    ApiError::bad_request(90114, format!("{action} is not possible while the request is {}.", text(&row["State"])))
+    ApiError::bad_request(
+        90114,
+        format!(
+            "{action} is not possible while the request is {}.",
+            text(&row["State"])
+        ),
+    )
 }

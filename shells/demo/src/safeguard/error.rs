@@ -17,7 +17,12 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn new(status: u16, code: u32, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), invalid: None }
+        Self {
+            status,
+            code,
+            message: message.into(),
+            invalid: None,
+        }
     }
 
     pub fn bad_request(code: u32, message: impl Into<String>) -> Self {
@@ -26,7 +31,10 @@ impl ApiError {
 
     pub fn invalid(property: &str, problem: impl Into<String>) -> Self {
         let invalid = Some((format!("entity.{property}"), problem.into()));
-        Self { invalid, ..Self::bad_request(70000, "The request is invalid.") }
+        Self {
+            invalid,
+            ..Self::bad_request(70000, "The request is invalid.")
+        }
     }
 
     pub fn missing_body() -> Self {

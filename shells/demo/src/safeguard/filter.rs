@@ -22,7 +22,10 @@ pub enum Filter {
 pub enum Operator {
     Equal,
     Order(fn(Ordering) -> bool),
-    Text { ignore_case: bool, holds: fn(&str, &str) -> bool },
+    Text {
+        ignore_case: bool,
+        holds: fn(&str, &str) -> bool,
+    },
 }
 
 pub struct Literal {
@@ -33,7 +36,10 @@ pub struct Literal {
 
 impl Filter {
     pub fn parse(text: &str, columns: Columns) -> Outcome<Self> {
-        let mut parser = Parser { tokens: tokenize(text)?.into_iter().peekable(), columns };
+        let mut parser = Parser {
+            tokens: tokenize(text)?.into_iter().peekable(),
+            columns,
+        };
         let filter = parser.any(0)?;
         match parser.tokens.next() {
             None => Ok(filter),
@@ -65,11 +71,17 @@ impl Operator {
             "ew" | "iew" => |text, wanted| text.ends_with(wanted),
             _ => return None,
         };
-        Some(Self::Text { ignore_case: name.starts_with('i'), holds })
+        Some(Self::Text {
+            ignore_case: name.starts_with('i'),
+            holds,
+        })
     }
 
     fn holds(self, value: &Value, literal: &Literal) -> bool {
-        let order = || match literal.time.and_then(|wanted| Some(time::of(value)?.cmp(&wanted))) {
+        let order = || match literal
+            .time
+            .and_then(|wanted| Some(time::of(value)?.cmp(&wanted)))
+        {
             Some(order) => order,
             None => compare(value, &literal.value),
         };
@@ -77,8 +89,16 @@ impl Operator {
             (Self::Equal, _) => value.is_null() == literal.value.is_null() && order().is_eq(),
             (Self::Order(accepts), _) => !value.is_null() && accepts(order()),
             (Self::Text { .. }, None) => false,
-            (Self::Text { ignore_case: false, holds }, Some((text, wanted))) => holds(text, wanted),
-            (Self::Text { holds, .. }, Some((text, wanted))) => holds(&text.to_lowercase(), &wanted.to_lowercase()),
+            (
+                Self::Text {
+                    ignore_case: false,
+                    holds,
+                },
+                Some((text, wanted)),
+            ) => holds(text, wanted),
+            (Self::Text { holds, .. }, Some((text, wanted))) => {
+                holds(&text.to_lowercase(), &wanted.to_lowercase())
+            }
         }
     }
 }
@@ -97,7 +117,10 @@ fn tokenize(text: &str) -> Outcome<Vec<Token>> {
         if first == '\'' || first == '"' {
             let mut quoted = String::new();
             loop {
-                match letters.next().ok_or_else(|| malformed("a string is not closed"))? {
+                match letters
+                    .next()
+                    .ok_or_else(|| malformed("a string is not closed"))?
+                {
                     '\\' => quoted.extend(letters.next()),
                     letter if letter == first => break,
                     letter => quoted.push(letter),
@@ -108,7 +131,9 @@ fn tokenize(text: &str) -> Outcome<Vec<Token>> {
             tokens.push(Token::Word(first.to_string()));
         } else if !first.is_whitespace() {
             let mut word = first.to_string();
-            while let Some(letter) = letters.next_if(|&c| !c.is_whitespace() && c != '\'' && !PUNCTUATION.contains(c)) {
+            while let Some(letter) =
+                letters.next_if(|&c| !c.is_whitespace() && c != '\'' && !PUNCTUATION.contains(c))
+            {
                 word.push(letter);
             }
             tokens.push(Token::Word(word));
@@ -155,10 +180,17 @@ impl Parser<'_> {
 
     fn comparison(&mut self) -> Outcome<Filter> {
         let name = self.word("expected a property")?;
-        let property = self.columns.property(&name).ok_or_else(|| unknown_property(&name))?;
+        let property = self
+            .columns
+            .property(&name)
+            .ok_or_else(|| unknown_property(&name))?;
         let operator = self.word("expected an operator")?;
         match operator.to_lowercase().as_str() {
-            "ne" => Ok(Filter::Not(Box::new(Filter::Test(property, Operator::Equal, self.literal()?)))),
+            "ne" => Ok(Filter::Not(Box::new(Filter::Test(
+                property,
+                Operator::Equal,
+                self.literal()?,
+            )))),
             "in" => {
                 self.require("[")?;
                 let mut choices = Vec::new();
@@ -166,7 +198,11 @@ impl Parser<'_> {
                     if !choices.is_empty() {
                         self.require(",")?;
                     }
-                    choices.push(Filter::Test(property.clone(), Operator::Equal, self.literal()?));
+                    choices.push(Filter::Test(
+                        property.clone(),
+                        Operator::Equal,
+                        self.literal()?,
+                    ));
                 }
                 Ok(Filter::Any(choices))
             }
@@ -181,7 +217,10 @@ impl Parser<'_> {
 
     fn literal(&mut self) -> Outcome<Literal> {
         match self.tokens.next() {
-            Some(Token::Quoted(text)) => Ok(Literal { time: time::parse(&text), value: Value::String(text) }),
+            Some(Token::Quoted(text)) => Ok(Literal {
+                time: time::parse(&text),
+                value: Value::String(text),
+            }),
             Some(Token::Word(word)) => match serde_json::from_str::<Value>(&word.to_lowercase()) {
                 Ok(value) => Ok(Literal { value, time: None }),
                 Err(_) => Err(unknown_property(&word)),
@@ -198,11 +237,19 @@ impl Parser<'_> {
     }
 
     fn skip(&mut self, wanted: &str) -> bool {
-        self.tokens.next_if(|token| matches!(token, Token::Word(word) if word.eq_ignore_ascii_case(wanted))).is_some()
+        self.tokens
+            .next_if(
+                |token| matches!(token, Token::Word(word) if word.eq_ignore_ascii_case(wanted)),
+            )
+            .is_some()
     }
 
     fn require(&mut self, mark: &str) -> Outcome<()> {
-        if self.skip(mark) { Ok(()) } else { Err(malformed(&format!("expected '{mark}'"))) }
+        if self.skip(mark) {
+            Ok(())
+        } else {
+            Err(malformed(&format!("expected '{mark}'")))
+        }
     }
 }
 
@@ -211,7 +258,10 @@ fn malformed(problem: &str) -> ApiError {
 }
 
 fn unknown_property(name: &str) -> ApiError {
-    ApiError::bad_request(70009, format!("Invalid filter property - '{name}' is not a valid filter property name."))
+    ApiError::bad_request(
+        70009,
+        format!("Invalid filter property - '{name}' is not a valid filter property name."),
+    )
 }
 
 #[cfg(test)]
@@ -228,15 +278,24 @@ mod tests {
             "Seen": "2026-06-01T10:00:00Z",
         })];
         let no_schema = Value::Null;
-        let columns = Columns { shape: Shape::new(&no_schema, &no_schema), rows: &rows };
+        let columns = Columns {
+            shape: Shape::new(&no_schema, &no_schema),
+            rows: &rows,
+        };
         for (text, expected) in [
             (r"name EQ 'O\'Neil'", Ok(true)),
             ("Name contains 'neil'", Ok(false)),
             ("Name icontains 'neil' and Asset.Name sw 'w'", Ok(true)),
             ("Id eq 7 or Id eq 1 and Id eq 2", Ok(true)),
             ("not (Id in [1,7])", Ok(false)),
-            ("Tags.Count gt 0 and Note eq null and Name ne null", Ok(true)),
-            ("Seen ge '2026-06-01T11:00:00+02:00' and Seen lt '2026-06-02'", Ok(true)),
+            (
+                "Tags.Count gt 0 and Note eq null and Name ne null",
+                Ok(true),
+            ),
+            (
+                "Seen ge '2026-06-01T11:00:00+02:00' and Seen lt '2026-06-02'",
+                Ok(true),
+            ),
             ("Tags.Id eq 1", Err(70009)),
             ("Id not_in [1]", Err(70009)),
             ("Name startswith 'O'", Err(70003)),

@@ -11,20 +11,38 @@ use crate::wire::Reply;
 const CHILDREN: [(&str, &str, &str, &str); 4] = [
     ("Assets", "Accounts", "AssetAccounts", "/Asset/Id"),
     ("AssetPartitions", "Assets", "Assets", "/AssetPartitionId"),
-    ("AssetPartitions", "Accounts", "AssetAccounts", "/Asset/AssetPartitionId"),
+    (
+        "AssetPartitions",
+        "Accounts",
+        "AssetAccounts",
+        "/Asset/AssetPartitionId",
+    ),
     ("Roles", "Policies", "AccessPolicies", "/RoleId"),
 ];
 
-pub fn answer(store: &mut Store, request: &Request, list: &str, position: usize, rest: &[&str]) -> Outcome {
+pub fn answer(
+    store: &mut Store,
+    request: &Request,
+    list: &str,
+    position: usize,
+    rest: &[&str],
+) -> Outcome {
     let method = request.call.method.as_str();
     let row = &store.rows(list)[position];
-    let Some((&name, rest)) = rest.split_first() else { return sample::answer(request) };
+    let Some((&name, rest)) = rest.split_first() else {
+        return sample::answer(request);
+    };
 
-    if let Some(&(_, _, children, pointer)) = CHILDREN.iter().find(|entry| (entry.0, entry.1) == (list, name))
+    if let Some(&(_, _, children, pointer)) = CHILDREN
+        .iter()
+        .find(|entry| (entry.0, entry.1) == (list, name))
         && method == "GET"
         && rest.is_empty()
     {
-        let children = store.rows(children).iter().filter(|child| child.pointer(pointer) == row.get("Id"));
+        let children = store
+            .rows(children)
+            .iter()
+            .filter(|child| child.pointer(pointer) == row.get("Id"));
         return query::list(request, &children.cloned().collect::<Vec<_>>());
     }
     let source = match (list, name) {
@@ -60,10 +78,15 @@ fn is_same(left: &Value, right: &Value) -> bool {
 
 /// The items of the body, with the names that the list `source` has for them.
 fn sent(store: &Store, request: &Request, source: &str) -> Outcome<Vec<Value>> {
-    let Value::Array(mut sent) = request.call.json() else { return Err(ApiError::missing_body()) };
+    let Value::Array(mut sent) = request.call.json() else {
+        return Err(ApiError::missing_body());
+    };
     for item in &mut sent {
         if item["Id"].is_null() {
-            return Err(ApiError::bad_request(60009, "Each item of the list needs an Id."));
+            return Err(ApiError::bad_request(
+                60009,
+                "Each item of the list needs an Id.",
+            ));
         }
         if let Some(known) = store.by_id(source, &item["Id"]) {
             merge(item, json!({"Name": known["Name"]}));

@@ -36,7 +36,9 @@ pub use tasks::RunningTasks;
 
 /// The built-in data, with canaries for `@secret` and times for `@-5m`.
 pub fn fixture() -> anyhow::Result<Store> {
-    let mut data: Value = serde_json::from_str(&include_str!("../../data/safeguard.json").replace("@secret", CANARY))?;
+    let mut data: Value = serde_json::from_str(
+        &include_str!("../../data/safeguard.json").replace("@secret", CANARY),
+    )?;
     let now = Utc::now();
     visit_scalars("", &mut data, &|_, value| {
         if let Some(age) = value.as_str().and_then(time::age) {
@@ -44,7 +46,9 @@ pub fn fixture() -> anyhow::Result<Store> {
         }
     });
     merge(&mut data, json!({"AssetGroups": [], "AccountGroups": []}));
-    Ok(Store::new(serde_json::from_value::<HashMap<String, Value>>(data)?))
+    Ok(Store::new(
+        serde_json::from_value::<HashMap<String, Value>>(data)?,
+    ))
 }
 
 /// A call that was routed and admitted.
@@ -58,15 +62,21 @@ struct Request<'a> {
 }
 
 pub fn answer(specs: &Specs, state: &mut State, call: &Call) -> Reply {
-    let decoded: Vec<_> =
-        call.path.trim_matches('/').split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
+    let decoded: Vec<_> = call
+        .path
+        .trim_matches('/')
+        .split('/')
+        .map(|segment| percent_decode_str(segment).decode_utf8_lossy())
+        .collect();
     let segments: Vec<&str> = decoded.iter().map(|segment| &**segment).collect();
     match &segments[..] {
         [root, ..] if root.eq_ignore_ascii_case("RSTS") => rsts::answer(state, call),
-        [root, name, rest @ ..] if root.eq_ignore_ascii_case("service") => match specs.service(name) {
-            Some(service) => answer_service(service, state, call, rest),
-            None => Reply::empty(404),
-        },
+        [root, name, rest @ ..] if root.eq_ignore_ascii_case("service") => {
+            match specs.service(name) {
+                Some(service) => answer_service(service, state, call, rest),
+                None => Reply::empty(404),
+            }
+        }
         _ => Reply::empty(404),
     }
 }
@@ -74,16 +84,25 @@ pub fn answer(specs: &Specs, state: &mut State, call: &Call) -> Reply {
 fn answer_service(service: &Service, state: &mut State, call: &Call, segments: &[&str]) -> Reply {
     let grant = bearer(call).and_then(|token| state.tokens.grant(token));
     let minutes_left = grant.map(|grant| (grant.expires - Utc::now().timestamp()) / 60);
-    let user = grant.map_or(Value::Null, |grant| users::caller(&state.store, &grant.user));
+    let user = grant.map_or(Value::Null, |grant| {
+        users::caller(&state.store, &grant.user)
+    });
 
     let route = segments.join("/").to_lowercase();
     let outcome = match (service.name, call.method.as_str(), route.as_str()) {
-        (_, "GET", "swagger/v4/swagger.json") if state.behaviour.specs_need_token && user.is_null() => {
+        (_, "GET", "swagger/v4/swagger.json")
+            if state.behaviour.specs_need_token && user.is_null() =>
+        {
             Err(ApiError::unauthorized(401))
         }
-        (_, "GET", "swagger/v4/swagger.json") => Ok(service.download(call.header("accept-encoding").contains("gzip"))),
+        (_, "GET", "swagger/v4/swagger.json") => {
+            Ok(service.download(call.header("accept-encoding").contains("gzip")))
+        }
         ("Core", "GET", "v4/authenticationproviders") => Ok(Reply::json(200, &users::providers())),
-        ("Core", "GET", "v4/loginmessage") => Ok(Reply::json(200, &json!({"Message": "This appliance is simulated."}))),
+        ("Core", "GET", "v4/loginmessage") => Ok(Reply::json(
+            200,
+            &json!({"Message": "This appliance is simulated."}),
+        )),
         ("Core", "POST", "v4/token/loginresponse") => match rsts::login_response(state, call) {
             Err(_) if state.behaviour.schema_only => operate(service, state, call, segments, &user),
             outcome => outcome,
@@ -102,7 +121,13 @@ fn bearer(call: &Call) -> Option<&str> {
     scheme.eq_ignore_ascii_case("Bearer").then_some(token)
 }
 
-fn operate(service: &Service, state: &mut State, call: &Call, segments: &[&str], user: &Value) -> Outcome {
+fn operate(
+    service: &Service,
+    state: &mut State,
+    call: &Call,
+    segments: &[&str],
+    user: &Value,
+) -> Outcome {
     let (operation, path) = match service.route(&call.method, segments) {
         Ok(routed) => routed,
         Err(status) => return Ok(Reply::empty(status)),
@@ -114,9 +139,17 @@ fn operate(service: &Service, state: &mut State, call: &Call, segments: &[&str],
         && call.header("content-length").is_empty()
         && call.header("transfer-encoding").is_empty()
     {
-        return Ok(Reply::text(411, "The request must be chunked or have a content length."));
+        return Ok(Reply::text(
+            411,
+            "The request must be chunked or have a content length.",
+        ));
     }
-    let request = Request { call, operation: &operation, path: &path, user };
+    let request = Request {
+        call,
+        operation: &operation,
+        path: &path,
+        user,
+    };
     if state.behaviour.schema_only {
         return sample::answer(&request);
     }
@@ -124,7 +157,12 @@ fn operate(service: &Service, state: &mut State, call: &Call, segments: &[&str],
 }
 
 fn dispatch(state: &mut State, request: &Request) -> Outcome {
-    let Request { call, operation, path, user } = *request;
+    let Request {
+        call,
+        operation,
+        path,
+        user,
+    } = *request;
     match (call.method.as_str(), path) {
         ("GET", ["Me"]) => query::one(request, user),
         ("GET", ["Me", "RequestEntitlements"]) => access::entitlements(&state.store, request),
@@ -141,9 +179,11 @@ fn dispatch(state: &mut State, request: &Request) -> Outcome {
             Err(ApiError::unauthorized(403))
         }
         ("POST", [.., "GeneratePassword"]) => sample::answer(request),
-        ("POST" | "PUT" | "DELETE", _) if state.behaviour.replica => {
-            Err(ApiError::new(403, 60418, "This action can only be performed on the primary appliance."))
-        }
+        ("POST" | "PUT" | "DELETE", _) if state.behaviour.replica => Err(ApiError::new(
+            403,
+            60418,
+            "This action can only be performed on the primary appliance.",
+        )),
         ("POST", _) if operation.starts_task() => tasks::start(state, request),
         _ => entities::answer(state, request),
     }

@@ -28,10 +28,13 @@ impl Columns<'_> {
     pub fn property(self, path: &str) -> Option<Property> {
         let mut shape = Some(self.shape);
         let mut values: Vec<&Value> = self.rows.iter().take(50).collect();
-        let mut property = Property { keys: Vec::new(), counts: false };
+        let mut property = Property {
+            keys: Vec::new(),
+            counts: false,
+        };
         for part in path.split('.') {
-            let is_array =
-                shape.is_some_and(|shape| shape.kind() == "array") || values.iter().any(|value| value.is_array());
+            let is_array = shape.is_some_and(|shape| shape.kind() == "array")
+                || values.iter().any(|value| value.is_array());
             if property.counts {
                 return None;
             }
@@ -45,7 +48,11 @@ impl Columns<'_> {
                 None => values.iter().find_map(|value| key_in(value, part))?.clone(),
             };
             shape = declared.map(|(_, inner)| inner);
-            values = values.iter().copied().filter_map(|value| value.get(&key)).collect();
+            values = values
+                .iter()
+                .copied()
+                .filter_map(|value| value.get(&key))
+                .collect();
             property.keys.push(key);
         }
         Some(property)
@@ -53,13 +60,20 @@ impl Columns<'_> {
 }
 
 fn key_in<'a>(object: &'a Value, name: &str) -> Option<&'a String> {
-    object.as_object()?.keys().find(|key| key.eq_ignore_ascii_case(name))
+    object
+        .as_object()?
+        .keys()
+        .find(|key| key.eq_ignore_ascii_case(name))
 }
 
 impl Property {
     pub fn read<'a>(&self, row: &'a Value) -> Cow<'a, Value> {
         let value = self.keys.iter().fold(row, |value, key| &value[key]);
-        if self.counts { Cow::Owned(items(value).len().into()) } else { Cow::Borrowed(value) }
+        if self.counts {
+            Cow::Owned(items(value).len().into())
+        } else {
+            Cow::Borrowed(value)
+        }
     }
 }
 

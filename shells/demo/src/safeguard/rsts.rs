@@ -54,8 +54,13 @@ impl SignIns {
     /// Returns whether a device is waiting under that user code.
     pub(super) fn approve_device(&mut self, user_code: &str, user: &str) -> bool {
         let user_code = user_code.replace('-', "").to_uppercase();
-        let waiting = self.devices.iter_mut().find(|(code, _)| code.get(..9) == Some(user_code.as_str()));
-        let Some((_, device)) = waiting else { return false };
+        let waiting = self
+            .devices
+            .iter_mut()
+            .find(|(code, _)| code.get(..9) == Some(user_code.as_str()));
+        let Some((_, device)) = waiting else {
+            return false;
+        };
         device.approver = Some(user.to_owned());
         true
     }
@@ -64,7 +69,14 @@ impl SignIns {
         let expires = Utc::now().timestamp() + CODE_SECONDS;
         let code = jwt(user, expires);
         let challenge = fields.get("code_challenge").map(str::to_owned);
-        self.codes.insert(code.clone(), Code { user: user.to_owned(), challenge, expires });
+        self.codes.insert(
+            code.clone(),
+            Code {
+                user: user.to_owned(),
+                challenge,
+                expires,
+            },
+        );
         code
     }
 }
@@ -78,20 +90,26 @@ pub fn answer(state: &mut State, call: &Call) -> Reply {
         ("POST", "/rsts/oauth2/devicelogin/") => Reply::empty(405),
         ("POST", "/rsts/oauth2/token") => match redeem(state, &fields) {
             Ok(user) => {
-                let token = state.sign_ins.access_tokens.issue(&user, ACCESS_TOKEN_SECONDS);
+                let token = state
+                    .sign_ins
+                    .access_tokens
+                    .issue(&user, ACCESS_TOKEN_SECONDS);
                 Reply::json(
                     200,
                     &json!({"access_token": token, "token_type": "Bearer", "expires_in": ACCESS_TOKEN_SECONDS}),
                 )
             }
-            Err((error, description)) => {
-                Reply::json(400, &json!({"error": error, "error_description": description, "success": false}))
-            }
+            Err((error, description)) => Reply::json(
+                400,
+                &json!({"error": error, "error_description": description, "success": false}),
+            ),
         },
         ("POST", "/rsts/userlogin/logincontroller") => {
             login_step(state, call, &fields).unwrap_or_else(|problem| Reply::text(400, problem))
         }
-        ("GET", "/rsts/oauth2/auth") => Reply::empty(302).header("location", &format!("/RSTS/Login?{}", call.query)),
+        ("GET", "/rsts/oauth2/auth") => {
+            Reply::empty(302).header("location", &format!("/RSTS/Login?{}", call.query))
+        }
         ("GET", "/rsts/login" | "/rsts/devicelogin") => browser::form(call, 200, ""),
         ("POST", "/rsts/login") => browser::submit(state, call, &fields),
         _ => Reply::empty(404),
@@ -101,8 +119,9 @@ pub fn answer(state: &mut State, call: &Call) -> Reply {
 /// `POST Token/LoginResponse`.
 pub fn login_response(state: &mut State, call: &Call) -> Outcome {
     let fields = call.fields();
-    let token =
-        fields.get("StsAccessToken").ok_or_else(|| ApiError::bad_request(60155, "StsAccessToken is missing."))?;
+    let token = fields
+        .get("StsAccessToken")
+        .ok_or_else(|| ApiError::bad_request(60155, "StsAccessToken is missing."))?;
     let grant = state.sign_ins.access_tokens.grant(token);
     let grant = grant.ok_or_else(|| ApiError::bad_request(60519, "Invalid STS access_token."))?;
     let response = json!({
@@ -118,7 +137,11 @@ pub fn login_response(state: &mut State, call: &Call) -> Outcome {
 
 /// After five wrong passwords in a row, the user is turned away for the rest of the simulator's life.
 pub fn check_password(state: &mut State, user: &str, password: &str) -> Result<(), &'static str> {
-    let failures = state.sign_ins.failures.entry(user.to_lowercase()).or_default();
+    let failures = state
+        .sign_ins
+        .failures
+        .entry(user.to_lowercase())
+        .or_default();
     if *failures >= FAILURES_ALLOWED {
         return Err("There have been too many authentication requests for this user.");
     }
@@ -129,13 +152,18 @@ pub fn check_password(state: &mut State, user: &str, password: &str) -> Result<(
 
 fn start_device(state: &mut State, call: &Call) -> Reply {
     if !state.behaviour.device_grant {
-        return browser::page(400, "<p>The OAuth2 device code grant type is not allowed.</p>");
+        return browser::page(
+            400,
+            "<p>The OAuth2 device code grant type is not allowed.</p>",
+        );
     }
     if !call.json().is_object() {
         return Reply::text(400, "The request body must be JSON.");
     }
-    let letters: String =
-        random_bytes(9).into_iter().map(|byte| char::from(USER_CODE_LETTERS[usize::from(byte) % 20])).collect();
+    let letters: String = random_bytes(9)
+        .into_iter()
+        .map(|byte| char::from(USER_CODE_LETTERS[usize::from(byte) % 20]))
+        .collect();
     let device_code = format!("{letters}{}", random_hex(24));
     let mut started = json!({
         "device_code": device_code,
@@ -147,10 +175,13 @@ fn start_device(state: &mut State, call: &Call) -> Reply {
     if state.behaviour.device_interval != 5 {
         started["interval"] = json!(state.behaviour.device_interval);
     }
-    state
-        .sign_ins
-        .devices
-        .insert(device_code, Device { approver: None, expires: Utc::now().timestamp() + CODE_SECONDS });
+    state.sign_ins.devices.insert(
+        device_code,
+        Device {
+            approver: None,
+            expires: Utc::now().timestamp() + CODE_SECONDS,
+        },
+    );
     Reply::json(200, &started)
 }
 
@@ -160,28 +191,54 @@ fn redeem(state: &mut State, fields: &Params) -> Result<String, (&'static str, &
     let now = Utc::now().timestamp();
     match field("grant_type") {
         "urn:ietf:params:oauth:grant-type:device_code" => {
-            let device = state.sign_ins.devices.get(field("device_code")).ok_or(("access_denied", ""))?;
+            let device = state
+                .sign_ins
+                .devices
+                .get(field("device_code"))
+                .ok_or(("access_denied", ""))?;
             if device.expires <= now {
                 return Err(("expired_token", ""));
             }
-            let automatic = state.behaviour.device_auto_approve.then(|| "admin".to_owned());
-            let user = device.approver.clone().or(automatic).ok_or(("authorization_pending", ""))?;
+            let automatic = state
+                .behaviour
+                .device_auto_approve
+                .then(|| "admin".to_owned());
+            let user = device
+                .approver
+                .clone()
+                .or(automatic)
+                .ok_or(("authorization_pending", ""))?;
             state.sign_ins.devices.remove(field("device_code"));
             Ok(user)
         }
         "authorization_code" => {
-            let code = state.sign_ins.codes.remove(field("code")).filter(|code| code.expires > now);
+            let code = state
+                .sign_ins
+                .codes
+                .remove(field("code"))
+                .filter(|code| code.expires > now);
             let code = code.ok_or(("invalid_grant", "The code is unknown, used or expired."))?;
-            let proof = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(field("code_verifier").as_bytes()));
+            let proof =
+                BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(field("code_verifier").as_bytes()));
             if code.challenge.is_some_and(|challenge| challenge != proof) {
-                return Err(("invalid_grant", "The code verifier does not match the challenge."));
+                return Err((
+                    "invalid_grant",
+                    "The code verifier does not match the challenge.",
+                ));
             }
             Ok(code.user)
         }
         "password" => {
-            let setting = state.store.rows("Settings").iter().find(|row| row["Name"] == "Allowed OAuth2 Grant Types");
+            let setting = state
+                .store
+                .rows("Settings")
+                .iter()
+                .find(|row| row["Name"] == "Allowed OAuth2 Grant Types");
             if !setting.is_some_and(|setting| text(&setting["Value"]).contains("ResourceOwner")) {
-                return Err(("invalid_request", "The resource owner password grant type is not allowed."));
+                return Err((
+                    "invalid_request",
+                    "The resource owner password grant type is not allowed.",
+                ));
             }
             check_password(state, field("username"), field("password"))
                 .map_err(|problem| ("invalid_grant", problem))?;
@@ -195,7 +252,10 @@ fn redeem(state: &mut State, fields: &Params) -> Result<String, (&'static str, &
 /// factor, and 6 issues the code.
 fn login_step(state: &mut State, call: &Call, fields: &Params) -> Result<Reply, &'static str> {
     let field = |name: &str| fields.get(name).unwrap_or_default();
-    if fields.get("csrfTokenTextbox").is_none_or(|token| cookie(call, "CsrfToken") != Some(token)) {
+    if fields
+        .get("csrfTokenTextbox")
+        .is_none_or(|token| cookie(call, "CsrfToken") != Some(token))
+    {
         return Err("The CSRF token does not match its cookie.");
     }
     if !field("directoryComboBox").eq_ignore_ascii_case("local") {
@@ -209,19 +269,35 @@ fn login_step(state: &mut State, call: &Call, fields: &Params) -> Result<Reply, 
             check_password(state, field("usernameTextbox"), field("passwordTextbox"))?;
             let (id, is_due) = (random_hex(16), state.behaviour.second_factor);
             let cookie = format!("{SESSION_COOKIE}={id}; Path=/RSTS; Secure; HttpOnly");
-            state.sign_ins.sessions.insert(id, (field("usernameTextbox").to_owned(), is_due));
+            state
+                .sign_ins
+                .sessions
+                .insert(id, (field("usernameTextbox").to_owned(), is_due));
             let body = json!({"SecondaryProviderID": if is_due { "radius" } else { "" }});
             Ok(Reply::json(200, &body).header("set-cookie", &cookie))
         }
-        ("7", Some(_)) => Ok(Reply::json(200, &json!({"State": "prompted", "Message": "Enter your one-time code."}))),
+        ("7", Some(_)) => Ok(Reply::json(
+            200,
+            &json!({"State": "prompted", "Message": "Enter your one-time code."}),
+        )),
         ("5", Some((user, _))) if field("secondaryLoginTextbox") == SECOND_FACTOR_CODE => {
-            state.sign_ins.sessions.insert(session_id.to_owned(), (user, false));
+            state
+                .sign_ins
+                .sessions
+                .insert(session_id.to_owned(), (user, false));
             Ok(Reply::empty(200))
         }
-        ("5", Some(_)) => Ok(Reply::json(203, &json!({"Message": "The one-time code is wrong."}))),
+        ("5", Some(_)) => Ok(Reply::json(
+            203,
+            &json!({"Message": "The one-time code is wrong."}),
+        )),
         ("6", Some((user, false))) => {
             state.sign_ins.sessions.remove(session_id);
-            let url = format!("{}?code={}", field("redirect_uri"), state.sign_ins.issue_code(&user, fields));
+            let url = format!(
+                "{}?code={}",
+                field("redirect_uri"),
+                state.sign_ins.issue_code(&user, fields)
+            );
             Ok(Reply::json(200, &json!({"RelyingPartyUrl": url})))
         }
         _ => Err("The user has not been authenticated."),
@@ -229,5 +305,7 @@ fn login_step(state: &mut State, call: &Call, fields: &Params) -> Result<Reply, 
 }
 
 fn cookie<'a>(call: &'a Call, name: &str) -> Option<&'a str> {
-    call.header("cookie").split(';').find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
+    call.header("cookie")
+        .split(';')
+        .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
 }

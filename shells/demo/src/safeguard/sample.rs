@@ -22,8 +22,17 @@ const SECRET_ROUTES: &str = "ApiKey CheckOutFile CheckOutPassword Download Gener
 
 pub fn answer(request: &Request) -> Outcome {
     let (status, shape) = request.operation.success();
-    let route = request.operation.template.rsplit('/').find(|part| !part.starts_with('{')).unwrap_or_default();
-    let scalar = if is_among(SECRET_ROUTES, route) { CANARY } else { "sample" };
+    let route = request
+        .operation
+        .template
+        .rsplit('/')
+        .find(|part| !part.starts_with('{'))
+        .unwrap_or_default();
+    let scalar = if is_among(SECRET_ROUTES, route) {
+        CANARY
+    } else {
+        "sample"
+    };
     if shape.node.is_null() {
         return Ok(Reply::empty(status));
     }
@@ -49,7 +58,9 @@ fn fill<'a>(shape: Shape<'a>, owner: &str, property: &str, open: &mut Vec<&'a st
     let choices = items(&shape.node["enum"]);
     if let Some(first) = choices.first() {
         // A sampled task has ended, and a sampled script parameter is of the secret kind.
-        let preferred = choices.iter().find(|choice| matches!(choice.as_str(), Some("Success" | "Secret")));
+        let preferred = choices
+            .iter()
+            .find(|choice| matches!(choice.as_str(), Some("Success" | "Secret")));
         return preferred.unwrap_or(first).clone();
     }
     open.push(shape.name);
@@ -68,7 +79,9 @@ fn fill<'a>(shape: Shape<'a>, owner: &str, property: &str, open: &mut Vec<&'a st
         "string" if shape.node["format"] == "date-time" => json!(time::now()),
         "string" => json!(string(owner, property)),
         _ => {
-            let filled = shape.properties().map(|(name, inner)| (name.to_owned(), fill(inner, shape.name, name, open)));
+            let filled = shape
+                .properties()
+                .map(|(name, inner)| (name.to_owned(), fill(inner, shape.name, name, open)));
             Value::Object(filled.collect::<Map<String, Value>>())
         }
     };
@@ -78,9 +91,13 @@ fn fill<'a>(shape: Shape<'a>, owner: &str, property: &str, open: &mut Vec<&'a st
 
 fn string(owner: &str, property: &str) -> String {
     let is_secret = match (owner, property) {
-        ("ObjectChangeLog", "OldValue" | "NewValue") => return json!({"Id": 1, "Password": CANARY}).to_string(),
+        ("ObjectChangeLog", "OldValue" | "NewValue") => {
+            return json!({"Id": 1, "Password": CANARY}).to_string();
+        }
         ("PropertyChange", "DisplayName") => return "Password".to_owned(),
-        ("PropertyChange", "OldValue" | "NewValue") | ("TotpValue", "Code") | ("Entry", "Event") => true,
+        ("PropertyChange", "OldValue" | "NewValue")
+        | ("TotpValue", "Code")
+        | ("Entry", "Event") => true,
         (_, "Value") => owner.ends_with("CustomScriptParameter"),
         (_, "Base64CertificateData") => owner != "ServerCertificateLog",
         _ => is_among(SECRET_PROPERTIES, property),
@@ -105,7 +122,11 @@ mod tests {
             ("Setting", "Value", false),
             ("SshKeyData", "PublicKey", false),
         ] {
-            assert_eq!(string(owner, property).contains(CANARY), expected, "{owner}.{property}");
+            assert_eq!(
+                string(owner, property).contains(CANARY),
+                expected,
+                "{owner}.{property}"
+            );
         }
     }
 

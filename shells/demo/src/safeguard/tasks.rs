@@ -21,7 +21,11 @@ pub fn start(state: &mut State, request: &Request) -> Outcome {
     let (account, asset) = match request.path {
         [list @ ("AssetAccounts" | "Assets"), id, ..] if entities::names_a_row(request) => {
             let row = state.store.rows(list)[writes::position(&state.store, list, id)?].clone();
-            if *list == "Assets" { (Value::Null, row) } else { (row.clone(), row["Asset"].clone()) }
+            if *list == "Assets" {
+                (Value::Null, row)
+            } else {
+                (row.clone(), row["Asset"].clone())
+            }
         }
         _ => (Value::Null, Value::Null),
     };
@@ -41,14 +45,19 @@ pub fn start(state: &mut State, request: &Request) -> Outcome {
 
     let polls = state.behaviour.task_polls;
     // An account whose tasks have been failing goes on failing.
-    let fails = state.behaviour.tasks_fail || account["TaskProperties"]["HasAccountTaskFailure"] == true;
-    let location = format!("{}/service/core/v4/{LOG}/{name}/{id}", request.call.origin());
+    let fails =
+        state.behaviour.tasks_fail || account["TaskProperties"]["HasAccountTaskFailure"] == true;
+    let location = format!(
+        "{}/service/core/v4/{LOG}/{name}/{id}",
+        request.call.origin()
+    );
     if polls == 0 {
         finish(&mut task, fails);
     } else {
         state.tasks.0.insert(id, (polls, fails));
     }
-    let reply = Reply::json(if polls == 0 { 201 } else { 202 }, &task).header("location", &location);
+    let reply =
+        Reply::json(if polls == 0 { 201 } else { 202 }, &task).header("location", &location);
     state.store.edit(LOG, |rows| rows.push(task));
     Ok(reply)
 }
@@ -56,7 +65,9 @@ pub fn start(state: &mut State, request: &Request) -> Outcome {
 pub fn poll(state: &mut State, request: &Request, id: &str) -> Outcome {
     let position = writes::position(&state.store, LOG, id)?;
     match state.tasks.0.remove(id) {
-        Some((..=1, fails)) => state.store.edit(LOG, |rows| finish(&mut rows[position], fails)),
+        Some((..=1, fails)) => state
+            .store
+            .edit(LOG, |rows| finish(&mut rows[position], fails)),
         Some((polls, fails)) => {
             state.tasks.0.insert(id.to_owned(), (polls - 1, fails));
         }
@@ -67,7 +78,11 @@ pub fn poll(state: &mut State, request: &Request, id: &str) -> Outcome {
 
 fn finish(task: &mut Value, fails: bool) {
     if fails {
-        report(task, "Failure", "The asset refused the service account's credentials.");
+        report(
+            task,
+            "Failure",
+            "The asset refused the service account's credentials.",
+        );
     } else {
         report(task, "Success", "The task completed.");
     }

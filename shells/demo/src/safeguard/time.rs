@@ -18,7 +18,10 @@ pub fn parse(text: &str) -> Option<Time> {
     DateTime::parse_from_rfc3339(text)
         .map(|time| time.to_utc())
         .or_else(|_| text.parse::<NaiveDateTime>().map(|time| time.and_utc()))
-        .or_else(|_| text.parse::<NaiveDate>().map(|day| day.and_time(NaiveTime::MIN).and_utc()))
+        .or_else(|_| {
+            text.parse::<NaiveDate>()
+                .map(|day| day.and_time(NaiveTime::MIN).and_utc())
+        })
         .ok()
 }
 

@@ -23,18 +23,30 @@ const SEARCHED_USERS: usize = 1_000;
 
 /// Seeded rows without `AdminRoles` are list filler, and do not take a caller's place.
 fn find<'a>(store: &'a Store, name: &str) -> Option<&'a Value> {
-    let mut users = store.rows("Users").iter().take(SEARCHED_USERS).chain(&store.first_users);
+    let mut users = store
+        .rows("Users")
+        .iter()
+        .take(SEARCHED_USERS)
+        .chain(&store.first_users);
     users.find(|user| {
-        user["AdminRoles"].is_array() && user["Name"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(name))
+        user["AdminRoles"].is_array()
+            && user["Name"]
+                .as_str()
+                .is_some_and(|own| own.eq_ignore_ascii_case(name))
     })
 }
 
 /// A name without a row is an administrator of its own, so a test can have as many distinct callers as it needs.
 pub fn caller(store: &Store, name: &str) -> Value {
     find(store, name).cloned().unwrap_or_else(|| {
-        let id = name.bytes().fold(0_u32, |hash, byte| (hash * 31 + u32::from(byte)) % 1_000_000) + 1_000_000;
+        let id = name.bytes().fold(0_u32, |hash, byte| {
+            (hash * 31 + u32::from(byte)) % 1_000_000
+        }) + 1_000_000;
         let mut user = store.first_users.first().cloned().unwrap_or_default();
-        merge(&mut user, json!({"Id": id, "Name": name, "DisplayName": name}));
+        merge(
+            &mut user,
+            json!({"Id": id, "Name": name, "DisplayName": name}),
+        );
         user
     })
 }
@@ -55,7 +67,10 @@ pub fn has_role(user: &Value, role: &str) -> bool {
 
 /// `refusal` is an operation's 403 text. If it names roles, one of them is needed.
 pub fn is_permitted(user: &Value, refusal: &str) -> bool {
-    let mut needed = refusal.split(|c: char| !c.is_alphabetic()).filter(|word| ROLES.contains(word)).peekable();
+    let mut needed = refusal
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| ROLES.contains(word))
+        .peekable();
     needed.peek().is_none() || needed.any(|role| has_role(user, role))
 }
 

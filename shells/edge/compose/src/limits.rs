@@ -17,7 +17,12 @@ const MAX_PAGES: u64 = 4096;
 const MAX_STEPS: i32 = 1_000_000_000;
 
 pub fn impose(component: &[u8]) -> Result<Vec<u8>> {
-    let mut reader = BinaryReader::new(component.strip_prefix(&Component::HEADER).context("not a component")?, 0);
+    let mut reader = BinaryReader::new(
+        component
+            .strip_prefix(&Component::HEADER)
+            .context("not a component")?,
+        0,
+    );
     let mut limited = Component::HEADER.to_vec();
     while !reader.eof() {
         let id = reader.read_u8()?;
@@ -34,13 +39,25 @@ pub fn impose(component: &[u8]) -> Result<Vec<u8>> {
 }
 
 fn limit(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut module = Module::from_buffer_with_config(bytes, ModuleConfig::new().generate_producers_section(false))?;
+    let mut module = Module::from_buffer_with_config(
+        bytes,
+        ModuleConfig::new().generate_producers_section(false),
+    )?;
     // The small modules that wit-component adds only forward calls.
-    let Some(memory) = module.memories.iter_mut().find(|memory| memory.import.is_none()) else {
+    let Some(memory) = module
+        .memories
+        .iter_mut()
+        .find(|memory| memory.import.is_none())
+    else {
         return Ok(bytes.to_vec());
     };
     memory.maximum = Some(MAX_PAGES);
-    let steps = module.globals.add_local(ValType::I32, true, false, ConstExpr::Value(Value::I32(MAX_STEPS)));
+    let steps = module.globals.add_local(
+        ValType::I32,
+        true,
+        false,
+        ConstExpr::Value(Value::I32(MAX_STEPS)),
+    );
     for (_, function) in module.funcs.iter_local_mut() {
         let entry = function.entry_block();
         let mut repeated = Repeated(vec![entry]);
@@ -49,7 +66,10 @@ fn limit(bytes: &[u8]) -> Result<Vec<u8>> {
             let mut block = function.builder_mut().instr_seq(block);
             block.global_get_at(0, steps).unop_at(1, UnaryOp::I32Eqz);
             block.if_else_at(2, None, |spent| _ = spent.unreachable(), |_| {});
-            block.global_get_at(3, steps).const_at(4, Value::I32(1)).binop_at(5, BinaryOp::I32Sub);
+            block
+                .global_get_at(3, steps)
+                .const_at(4, Value::I32(1))
+                .binop_at(5, BinaryOp::I32Sub);
             block.global_set_at(6, steps);
         }
     }
@@ -81,9 +101,14 @@ mod tests {
 
     #[test]
     fn memory_is_capped_and_every_call_and_loop_can_run_out_of_steps() {
-        let endless = wat::parse_str(r#"(module (memory 1) (func (export "spin") (loop (loop (br 1)))))"#).unwrap();
+        let endless =
+            wat::parse_str(r#"(module (memory 1) (func (export "spin") (loop (loop (br 1)))))"#)
+                .unwrap();
         let module = Module::from_buffer(&limit(&endless).unwrap()).unwrap();
-        assert_eq!(module.memories.iter().next().unwrap().maximum, Some(MAX_PAGES));
+        assert_eq!(
+            module.memories.iter().next().unwrap().maximum,
+            Some(MAX_PAGES)
+        );
         let (_, function) = module.funcs.iter_local().next().unwrap();
         let mut traps = Traps(0);
         dfs_in_order(&mut traps, function, function.entry_block());

@@ -3,14 +3,11 @@
 mod limits;
 mod wiring;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use sallyport_build::{sealed, trusted, workspace};
+use sallyport_build::{Components, componentize, without_wasi, workspace};
 
 use crate::wiring::Wiring;
 
@@ -24,29 +21,51 @@ struct Options {
     /// For tests: the package sallyport-NAME takes the place of both tool components.
     #[arg(long, value_name = "NAME")]
     tools: Option<String>,
-    /// Cargo's target folder for the components (default: target/edge).
+    /// Optimise fully, as for a release.
+    #[arg(long)]
+    release: bool,
+    /// Cargo's target folder for the components (default: target/components).
     #[arg(long, value_name = "FOLDER")]
     target_dir: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
-    let Options { out, tools, target_dir } = Options::parse();
-    // Apart from the host's folder, where cargo unifies features over other packages and would rebuild them.
-    let folder = std::path::absolute(target_dir.unwrap_or_else(|| workspace().join("target/edge")))?;
-    let component = compose(tools.as_deref(), &folder)?;
-    let write = || out.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&out, &component));
+    let Options {
+        out,
+        tools,
+        release,
+        target_dir,
+    } = Options::parse();
+    let folder = target_dir.unwrap_or_else(|| workspace().join("target/components"));
+    let components = Components {
+        folder: std::path::absolute(folder)?,
+        is_release: release,
+    };
+    components.compile_sealed()?;
+    components.compile_trusted()?;
+    let component = compose(tools.as_deref(), &components)?;
+    let write = || {
+        out.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(&out, &component))
+    };
     write().with_context(|| format!("cannot write {}", out.display()))?;
     println!("{}: {} bytes", out.display(), component.len());
     Ok(())
 }
 
-fn compose(stand_in: Option<&str>, folder: &Path) -> Result<Vec<u8>> {
-    let confined = |name: &str| limits::impose(&sealed(name, folder)?);
+fn compose(stand_in: Option<&str>, components: &Components) -> Result<Vec<u8>> {
+    let trusted = |name: &str| componentize(&components.module(name)?);
+    let confined = |name: &str| limits::impose(&without_wasi(&components.module(name)?)?);
     let mut wiring = Wiring::default();
-    let egress = wiring.trusted("egress", trusted("edge-egress", folder)?, &[])?;
+    let egress = wiring.trusted("egress", trusted("edge-egress")?, &[])?;
     let catalog = wiring.sealed("catalog", confined("catalog")?, &[])?;
     let catalog_queries = wiring.export(&catalog, "sallyport:core/catalog@")?;
-    let hints = wiring.sealed("hints", confined("hints")?, std::slice::from_ref(&catalog_queries))?;
+    let hints = wiring.sealed(
+        "hints",
+        confined("hints")?,
+        std::slice::from_ref(&catalog_queries),
+    )?;
     let query = wiring.sealed("query", confined("query")?, &[])?;
 
     let for_tools = [
@@ -56,19 +75,30 @@ fn compose(stand_in: Option<&str>, folder: &Path) -> Result<Vec<u8>> {
         wiring.export(&hints, "sallyport:core/hints@")?,
         wiring.export(&query, "sallyport:core/query@")?,
     ];
-    let safeguard = wiring.sealed("safeguard", confined(stand_in.unwrap_or("safeguard"))?, &for_tools)?;
-    let safeline = wiring.sealed("safeline", confined(stand_in.unwrap_or("safeline"))?, &for_tools)?;
+    let safeguard = wiring.sealed(
+        "safeguard",
+        confined(stand_in.unwrap_or("safeguard"))?,
+        &for_tools,
+    )?;
+    let safeline = wiring.sealed(
+        "safeline",
+        confined(stand_in.unwrap_or("safeline"))?,
+        &for_tools,
+    )?;
 
-    let holder = wat::parse_str(include_str!("index.wat").replace("VERSION", env!("CARGO_PKG_VERSION")))?;
+    let holder =
+        wat::parse_str(include_str!("index.wat").replace("VERSION", env!("CARGO_PKG_VERSION")))?;
     let index = wiring.sealed("index", holder, &[])?;
     let for_server = [
         wiring.export(&egress, "sallyport:edge/gate")?,
         wiring.export(&safeguard, TOOLS)?,
-        wiring.export(&safeline, TOOLS)?.renamed("sallyport:edge/safeline-tools"),
+        wiring
+            .export(&safeline, TOOLS)?
+            .renamed("sallyport:edge/safeline-tools"),
         wiring.export(&catalog, "sallyport:core/indexer@")?,
         wiring.export(&index, "baked-index")?,
     ];
-    let server = wiring.trusted("server", trusted("edge-server", folder)?, &for_server)?;
+    let server = wiring.trusted("server", trusted("edge-server")?, &for_server)?;
     let handler = wiring.export(&server, "wasi:http/incoming-handler@")?;
     wiring.finish(&handler)
 }

@@ -1,94 +1,128 @@
-//! The policy as the edge applies it, where there is no person to ask and no page to show.
+//! From the operator's variables to the policy.
 
-use sallyport_policy::{
-    Admitted, Confirm, Credentials, Decision, Guards, Policy, Refusal, Rules, SAFELINE_TOOLS, Unconfirmed,
-};
+use std::sync::Arc;
 
-use crate::{
-    glue::{
-        gate::{Product, Stance},
-        http::Failure,
-    },
-    log,
-};
+use sallyport_gate::Seal;
+use sallyport_policy::{Credentials, Guards, Policy, parse_choice};
+use sallyport_product_safeguard::{self as safeguard, Safeguard};
+use sallyport_product_safeline::{self as safeline, SafeLine};
+use serde_json::Value;
 
-const NO_REVEAL_PAGE: &str = "SALLYPORT_CREDENTIALS=link needs a sign-in page, which the edge lacks. \
+use crate::bindings::gate::{self, Product};
+
+const NO_PAGE: &str = "SALLYPORT_CREDENTIALS=link needs a sign-in page, which the edge lacks. \
     Use `off` or `inline`, or run the native server";
 
-pub fn policy(product: Product) -> Result<(Policy, Stance), String> {
+#[derive(Clone)]
+pub struct Configured {
+    pub policy: Arc<Policy>,
+    /// Without one, nothing can be confirmed.
+    pub seal: Option<Arc<Seal>>,
+}
+
+/// With the tool component's settings.
+pub fn configure(product: Product) -> Result<(Configured, Value), String> {
     match product {
-        Product::Safeline(tools) => {
-            let known = SAFELINE_TOOLS.map(|(name, _)| name);
-            if !tools.iter().all(|tool| known.contains(&tool.as_str())) {
-                return Err(format!("SAFELINE_TOOLS: use any of: {}", known.join(", ")));
-            }
-            Ok((Policy::SafeLine(tools), Stance { read_only: true, credentials: Credentials::Off.to_string() }))
-        }
-        Product::Safeguard(words) => {
-            let guards = Guards {
-                access: words.access.parse().map_err(|fix| format!("SALLYPORT_ACCESS: {fix}"))?,
-                credentials: words.credentials.parse().map_err(|fix| format!("SALLYPORT_CREDENTIALS: {fix}"))?,
-                confirm: words.confirm.parse().map_err(|fix| format!("SALLYPORT_CONFIRM: {fix}"))?,
-                rules: Rules::parse(&words.rules).map_err(|fault| format!("SALLYPORT_POLICY: {fault}"))?,
-            };
-            if guards.credentials == Credentials::Link {
-                return Err(NO_REVEAL_PAGE.into());
-            }
-            for rule in guards.rules.unmatched() {
-                log::write("warn", &format!("SALLYPORT_POLICY, {rule}, fits no known operation"));
-            }
-            let stance = Stance { read_only: guards.is_read_only(), credentials: guards.credentials.to_string() };
-            Ok((Policy::Safeguard(guards), stance))
-        }
+        Product::Safeguard(words) => for_safeguard(words),
+        Product::Safeline(words) => for_safeline(words),
     }
 }
 
-/// Lets through only what may go with nobody watching.
-pub fn unattended(policy: &Policy, decision: Result<Decision, Refusal>) -> Result<Admitted, Failure> {
-    let why = match decision {
-        Ok(Decision::Send(admitted)) => return Ok(admitted),
-        Err(Refusal::SecretRoute) => return Err(Failure::SecretRoute),
-        Ok(Decision::Confirm(_)) => {
-            let setting = match policy {
-                Policy::Safeguard(guards) => guards.confirm,
-                Policy::SafeLine(_) => Confirm::default(),
-            };
-            Unconfirmed::refusal("the edge server cannot ask", setting)
-        }
-        Ok(Decision::Link(_)) => format!("Nothing was sent: {NO_REVEAL_PAGE}."),
-        // The edge has no files; its rules are in a variable.
-        Err(refusal) => refusal.explain().replace("SALLYPORT_POLICY_FILE", "SALLYPORT_POLICY"),
+fn for_safeguard(words: gate::Safeguard) -> Result<(Configured, Value), String> {
+    let defaults = Guards::default();
+    let rules = |text: &str| safeguard::parse_rules(text).map_err(|fault| fault.to_string());
+    let guards = Guards {
+        access: read("SALLYPORT_ACCESS", words.access, parse_choice)?.unwrap_or(defaults.access),
+        credentials: read("SALLYPORT_CREDENTIALS", words.credentials, parse_choice)?
+            .unwrap_or(Credentials::Off),
+        confirm: read("SALLYPORT_CONFIRM", words.confirm, parse_choice)?
+            .unwrap_or(defaults.confirm),
+        rules: read("SALLYPORT_POLICY", words.rules, rules)?
+            .unwrap_or(defaults.rules)
+            .set_by("SALLYPORT_POLICY"),
     };
-    Err(Failure::Refused(why))
+    if guards.credentials == Credentials::Link {
+        return Err(NO_PAGE.into());
+    }
+    let keys = |text: &str| {
+        Seal::parse(text)
+            .map(Arc::new)
+            .map_err(|fault| fault.to_string())
+    };
+    let seal = read("SALLYPORT_SEAL_KEY", words.seal_key, keys)?;
+    let settings = safeguard::tool_settings(
+        &guards,
+        serde_json::from_str(&words.thresholds).unwrap_or_default(),
+    );
+    let policy = Arc::new(Policy {
+        product: Box::new(Safeguard),
+        guards,
+    });
+    Ok((Configured { policy, seal }, settings))
+}
+
+fn for_safeline(
+    gate::Safeline {
+        instances,
+        mut tools,
+    }: gate::Safeline,
+) -> Result<(Configured, Value), String> {
+    let known = safeline::TOOLS.map(|(name, _)| name);
+    if !tools.iter().all(|tool| known.contains(&tool.as_str())) {
+        return Err(format!("SAFELINE_TOOLS: use any of: {}", known.join(", ")));
+    }
+    if tools.is_empty() {
+        tools.push(safeline::DEFAULT_TOOL.into());
+    }
+    let names = instances
+        .iter()
+        .map(|(id, name)| (id.as_str(), name.as_str()));
+    let settings = safeline::tool_settings(names, &tools);
+    let guards = Guards {
+        credentials: Credentials::Off,
+        ..Guards::default()
+    };
+    let policy = Arc::new(Policy {
+        product: Box::new(SafeLine { tools }),
+        guards,
+    });
+    Ok((Configured { policy, seal: None }, settings))
+}
+
+fn read<T>(
+    name: &str,
+    value: Option<String>,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    value
+        .map(|text| parse(&text).map_err(|fix| format!("{name}: {fix}")))
+        .transpose()
 }
 
 #[cfg(test)]
 mod tests {
-    use sallyport_policy::{Method, Request, Service};
-
     use super::*;
-    use crate::glue::gate;
-
-    fn safeguard(credentials: &str, confirm: &str) -> Result<Policy, String> {
-        let (credentials, confirm) = (credentials.into(), confirm.into());
-        let words = gate::Guards { access: String::new(), credentials, confirm, rules: String::new() };
-        policy(Product::Safeguard(words)).map(|(policy, _)| policy)
-    }
 
     #[test]
-    fn what_needs_a_person_is_not_sent() {
-        for (confirm, sent) in [("deletes", false), ("none", true)] {
-            let policy = safeguard("", confirm).unwrap();
-            let path = vec!["Users".into(), "7".into()];
-            let request = Request { service: Service::Core, method: Method::Delete, path, query: vec![], body: None };
-            assert_eq!(unattended(&policy, policy.admit("Safeguard_Execute", request)).is_ok(), sent, "{confirm}");
-        }
-    }
-
-    #[test]
-    fn link_mode_and_unknown_words_stop_the_server() {
-        for (credentials, serves) in [("off", true), ("link", false), ("of", false)] {
-            assert_eq!(safeguard(credentials, "").is_ok(), serves, "{credentials}");
+    fn credentials_are_off_unless_they_are_inline_by_name() {
+        for (word, expected) in [
+            (None, Some(Credentials::Off)),
+            (Some("inline"), Some(Credentials::Inline)),
+            (Some("link"), None),
+            (Some("of"), None),
+        ] {
+            let words = gate::Safeguard {
+                access: None,
+                credentials: word.map(str::to_owned),
+                confirm: None,
+                rules: None,
+                seal_key: None,
+                thresholds: "{}".into(),
+            };
+            let chosen = for_safeguard(words)
+                .ok()
+                .map(|(configured, _)| configured.policy.guards.credentials);
+            assert_eq!(chosen, expected, "{word:?}");
         }
     }
 }

@@ -1,11 +1,14 @@
 //! The gate at the edge: the only component that can reach the network, and the holder of a call's secrets.
 //!
-//! It asks the same `sallyport-policy` as the native host. What would need a person is refused.
+//! It runs the same gate as the native host, on a platform made of `wasi:http`.
 
-mod call;
+mod bindings;
+mod component;
+#[path = "../../../../runtime/sandbox/src/convert.rs"]
+mod convert;
 mod exchange;
-mod glue;
 mod guards;
 mod log;
+mod platform;
 
-pub use glue::Egress;
+pub use component::Egress;

@@ -1,8 +1,10 @@
 //! `SAFELINE_INSTANCES`: the `instances` of `config.yaml` as JSON, each token in a variable of its own.
 
+use sallyport_perimeter::{is_loopback, web_url};
 use serde::Deserialize;
+use url::Url;
 
-use crate::{address::Address, variables::Variables};
+use crate::variables::Variables;
 
 const TOKEN_FAMILY: &str = "SAFELINE_TOKEN";
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
@@ -11,7 +13,7 @@ const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
 pub struct Instance {
     pub id: String,
     pub display_name: String,
-    pub address: Address,
+    pub address: Url,
     pub token: String,
     pub timeout_seconds: u32,
 }
@@ -50,7 +52,11 @@ pub fn read(json: &str, variables: &mut Variables) -> Result<Vec<Instance>, Stri
     Ok(instances)
 }
 
-fn instance(entry: Entry, earlier: &[Instance], variables: &mut Variables) -> Result<Instance, String> {
+fn instance(
+    entry: Entry,
+    earlier: &[Instance],
+    variables: &mut Variables,
+) -> Result<Instance, String> {
     let id = entry.id.trim().to_owned();
     if id.is_empty() {
         return Err("id is blank".into());
@@ -67,19 +73,39 @@ fn instance(entry: Entry, earlier: &[Instance], variables: &mut Variables) -> Re
             || same(&other.display_name, &id)
     };
     if earlier.iter().any(clashes) {
-        return Err("its id or display_name could be taken for an earlier instance's; rename one".into());
+        return Err(
+            "its id or display_name could be taken for an earlier instance's; rename one".into(),
+        );
     }
-    let address = (Address::parse(&entry.base_url).filter(|address| address.tls || address.is_loopback()))
+    let address = web_url("base_url", &entry.base_url)
+        .ok()
+        .filter(|url| url.scheme() == "https" || is_loopback(url))
         .ok_or("base_url must be an https URL with no user, query or fragment")?;
     // Any other name would let this setting send one of the platform's unrelated secrets to an address.
     let name = entry.token_variable.trim();
     if !name.starts_with(TOKEN_FAMILY) {
-        return Err(format!("token_variable must be the name of a variable that starts with {TOKEN_FAMILY}"));
+        return Err(format!(
+            "token_variable must be the name of a variable that starts with {TOKEN_FAMILY}"
+        ));
     }
-    let token = (variables.take(name).filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic())))
-        .ok_or_else(|| format!("set {name} to the API token, and use that variable for this instance alone"))?;
-    let timeout_seconds = if entry.timeout == 0 { DEFAULT_TIMEOUT_SECONDS } else { entry.timeout };
-    Ok(Instance { id, display_name, address, token, timeout_seconds })
+    let token = (variables
+        .take(name)
+        .filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic())))
+    .ok_or_else(|| {
+        format!("set {name} to the API token, and use that variable for this instance alone")
+    })?;
+    let timeout_seconds = if entry.timeout == 0 {
+        DEFAULT_TIMEOUT_SECONDS
+    } else {
+        entry.timeout
+    };
+    Ok(Instance {
+        id,
+        display_name,
+        address,
+        token,
+        timeout_seconds,
+    })
 }
 
 #[cfg(test)]
@@ -97,7 +123,11 @@ mod tests {
             ("base_url", "http://waf.test", Some("https")),
             ("base_url", "https://me:hunter2@waf.test", Some("no user")),
             ("token_variable", "hunter2", Some("starts with")),
-            ("token_variable", "SAFELINE_TOKEN_A", Some("this instance alone")),
+            (
+                "token_variable",
+                "SAFELINE_TOKEN_A",
+                Some("this instance alone"),
+            ),
             ("cert_sha256", "00", Some("no other key")),
             ("timeout", "hunter2", Some("JSON array")),
         ] {
@@ -106,9 +136,15 @@ mod tests {
                 {"id": "b", "base_url": "https://b.test", "token_variable": "SAFELINE_TOKEN_B"},
             ]);
             entries[1][key] = value.into();
-            let mut variables = Variables::of(&[("SAFELINE_TOKEN_A", "one"), ("SAFELINE_TOKEN_B", "two")]);
-            let error = read(&entries.to_string(), &mut variables).err().unwrap_or_default();
-            assert!(fault.map_or(error.is_empty(), |fault| error.contains(fault)), "{key}={value}: {error}");
+            let mut variables =
+                Variables::of(&[("SAFELINE_TOKEN_A", "one"), ("SAFELINE_TOKEN_B", "two")]);
+            let error = read(&entries.to_string(), &mut variables)
+                .err()
+                .unwrap_or_default();
+            assert!(
+                fault.map_or(error.is_empty(), |fault| error.contains(fault)),
+                "{key}={value}: {error}"
+            );
             assert!(!error.contains("hunter2"), "{error}");
         }
     }

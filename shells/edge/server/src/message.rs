@@ -1,5 +1,6 @@
 //! HTTP requests and responses as plain values, so that the rules about them test natively.
 
+use http::HeaderMap;
 use serde_json::Value;
 
 /// A request without its body. It has no `Debug`, since it holds the bearer.
@@ -7,21 +8,31 @@ pub struct Head {
     pub is_post: bool,
     pub path: String,
     pub authority: String,
-    pub headers: Vec<(String, String)>,
+    pub headers: HeaderMap,
 }
 
 impl Head {
     /// A repeated header is joined, and so matches no single expected value.
     pub fn header(&self, wanted: &str) -> Option<String> {
-        let named = self.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case(wanted));
-        let values: Vec<_> = named.map(|(_, value)| value.trim()).collect();
+        let lines = self.headers.get_all(wanted).iter();
+        let values: Vec<_> = lines
+            .map(|line| line.to_str().unwrap_or_default().trim())
+            .collect();
         (!values.is_empty()).then(|| values.join(", "))
     }
 
     #[cfg(test)]
     pub fn post(authority: &str, headers: &[(&str, &str)]) -> Self {
-        let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        Self { is_post: true, path: "/mcp".into(), authority: authority.into(), headers }
+        let headers = headers
+            .iter()
+            .map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect();
+        Self {
+            is_post: true,
+            path: "/mcp".into(),
+            authority: authority.into(),
+            headers,
+        }
     }
 }
 
@@ -41,7 +52,11 @@ impl Response {
     }
 
     pub fn accepted() -> Self {
-        Self { status: 202, headers: Vec::new(), body: String::new() }
+        Self {
+            status: 202,
+            headers: Vec::new(),
+            body: String::new(),
+        }
     }
 
     pub fn with(mut self, name: &'static str, value: &'static str) -> Self {
@@ -50,8 +65,15 @@ impl Response {
     }
 
     fn new(status: u16, content_type: &'static str, body: String) -> Self {
-        let headers =
-            vec![("content-type", content_type), ("cache-control", "no-store"), ("x-content-type-options", "nosniff")];
-        Self { status, headers, body }
+        let headers = vec![
+            ("content-type", content_type),
+            ("cache-control", "no-store"),
+            ("x-content-type-options", "nosniff"),
+        ];
+        Self {
+            status,
+            headers,
+            body,
+        }
     }
 }

@@ -1,13 +1,14 @@
 //! The MCP methods, answered from what the tool component lists.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
-    door,
+    admission,
+    bindings::gate::Client,
     message::Response,
     protocol::{
-        self, Era, Error, INTERNAL_ERROR, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND, METHOD_NOT_FOUND, Request,
-        VERSIONS,
+        self, Era, Error, INTERNAL_ERROR, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND,
+        METHOD_NOT_FOUND, Request, VERSIONS,
     },
     toolset::{Listing, TokenRejected, Toolset},
 };
@@ -17,23 +18,37 @@ pub fn answer(request: &Request, toolset: &Toolset, bearer: &str) -> Response {
         return request.respond(look_up(request, toolset));
     }
     let refuse = |advice| request.respond(Err(Error::new(INVALID_PARAMS, advice)));
-    let Some(tool) = request.params["name"].as_str().filter(|tool| toolset.has(tool)) else {
+    let Some(tool) = request.params["name"]
+        .as_str()
+        .filter(|tool| toolset.has(tool))
+    else {
         return refuse("Unknown tool. tools/list has those that this server offers.");
     };
     let arguments = match &request.params["arguments"] {
-        Value::Null => json!({}),
-        arguments @ Value::Object(_) => arguments.clone(),
+        Value::Null => &Map::new(),
+        Value::Object(arguments) => arguments,
         _ => return refuse("arguments must be an object."),
     };
-    match toolset.call(tool, &arguments, bearer) {
+    let params = &request.params;
+    let client = (request.era == Era::Modern).then(|| Client {
+        elicitation: params["_meta"]["io.modelcontextprotocol/clientCapabilities"]["elicitation"]
+            .to_string(),
+        request_state: params["requestState"].as_str().map(str::to_owned),
+        input_responses: params["inputResponses"].to_string(),
+    });
+    match toolset.call(tool, arguments, bearer, client.as_ref()) {
         Ok(result) => request.respond(Ok(result)),
-        Err(TokenRejected) => door::token_rejected(),
+        Err(TokenRejected) => admission::token_rejected(),
     }
 }
 
 fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
-    let listing =
-        toolset.listing().ok_or_else(|| Error::new(INTERNAL_ERROR, "The tool component's listing is unreadable."))?;
+    let listing = toolset.listing().ok_or_else(|| {
+        Error::new(
+            INTERNAL_ERROR,
+            "The tool component's listing is unreadable.",
+        )
+    })?;
     let (has_resources, has_prompts) = (!listing.resources.is_empty(), !listing.prompts.is_empty());
     let params = &request.params;
     Ok(match (request.method.as_str(), request.era) {
@@ -55,15 +70,22 @@ fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
         ("resources/read", era) if has_resources => {
             let uri = &params["uri"];
             let (_, text) = document(toolset, &listing.resources, "uri", uri).ok_or_else(|| {
-                let code = if era == Era::Modern { INVALID_PARAMS } else { LEGACY_RESOURCE_NOT_FOUND };
-                Error::new(code, "Unknown resource. resources/list has them all.").with_data(json!({"uri": uri}))
+                let code = if era == Era::Modern {
+                    INVALID_PARAMS
+                } else {
+                    LEGACY_RESOURCE_NOT_FOUND
+                };
+                Error::new(code, "Unknown resource. resources/list has them all.")
+                    .with_data(json!({"uri": uri}))
             })?;
             json!({"contents": [{"uri": uri, "mimeType": "text/markdown", "text": text}]})
         }
         ("prompts/list", _) if has_prompts => json!({"prompts": listing.prompts}),
         ("prompts/get", _) if has_prompts => {
             let (prompt, text) = document(toolset, &listing.prompts, "name", &params["name"])
-                .ok_or_else(|| Error::new(INVALID_PARAMS, "Unknown prompt. prompts/list has them all."))?;
+                .ok_or_else(|| {
+                    Error::new(INVALID_PARAMS, "Unknown prompt. prompts/list has them all.")
+                })?;
             json!({
                 "description": prompt["description"].as_str().unwrap_or_default(),
                 "messages": [{"role": "user", "content": {"type": "text", "text": text}}],
@@ -75,7 +97,10 @@ fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
 
 fn capabilities(listing: &Listing) -> Value {
     let mut capabilities = json!({"tools": {}});
-    for (name, entries) in [("resources", &listing.resources), ("prompts", &listing.prompts)] {
+    for (name, entries) in [
+        ("resources", &listing.resources),
+        ("prompts", &listing.prompts),
+    ] {
         if !entries.is_empty() {
             capabilities[name] = json!({});
         }
@@ -84,7 +109,12 @@ fn capabilities(listing: &Listing) -> Value {
 }
 
 /// The listed entry whose `key` is `wanted`, with its Markdown.
-fn document<'a>(toolset: &Toolset, entries: &'a [Value], key: &str, wanted: &Value) -> Option<(&'a Value, String)> {
+fn document<'a>(
+    toolset: &Toolset,
+    entries: &'a [Value],
+    key: &str,
+    wanted: &Value,
+) -> Option<(&'a Value, String)> {
     let entry = entries.iter().find(|entry| entry[key] == *wanted)?;
     Some((entry, toolset.document(wanted.as_str()?)?))
 }

@@ -2,11 +2,12 @@
 
 use std::num::NonZeroU32;
 
+use sallyport_perimeter::{Lists, Perimeter, appliance_url, list};
 use serde_json::{Map, Value};
+use url::Url;
 
 use crate::{
-    address::Address,
-    glue::gate::Guards,
+    bindings::gate,
     instances::{self, Instance},
     variables::Variables,
 };
@@ -16,17 +17,13 @@ const NEEDS_DIGEST: &str = "set MCP_AUTH_TOKEN_SHA256 to the 64 hex digits of `t
 
 pub struct Settings {
     pub product: Product,
-    /// The names that clients may use, beside loopback.
-    pub hosts: Vec<Address>,
-    pub origins: Vec<Address>,
+    pub perimeter: Perimeter,
 }
 
 pub enum Product {
     Safeguard {
-        address: Address,
-        guards: Guards,
-        /// The limits on replies that are set, under the tool component's names.
-        thresholds: Map<String, Value>,
+        address: Url,
+        choices: gate::Safeguard,
     },
     SafeLine {
         instances: Vec<Instance>,
@@ -37,38 +34,44 @@ pub enum Product {
 
 impl Settings {
     pub fn read(mut variables: Variables) -> Result<Self, String> {
-        let product = match (variables.take("SAFEGUARD_HOST"), variables.take("SAFELINE_INSTANCES")) {
+        let product = match (
+            variables.take("SAFEGUARD_HOST"),
+            variables.take("SAFELINE_INSTANCES"),
+        ) {
             (Some(host), None) => safeguard(&host, &mut variables)?,
             (None, Some(instances)) => safeline(&instances, &mut variables)?,
             _ => return Err("set exactly one of SAFEGUARD_HOST and SAFELINE_INSTANCES".into()),
         };
-        let mut addresses = |name: &str, parse: fn(&str) -> Option<Address>, example: &str| {
-            let parsed: Option<Vec<_>> = variables.list(name).iter().map(|text| parse(text)).collect();
-            parsed.ok_or_else(|| format!("{name} is not usable; write it like {example}"))
-        };
-        let mut hosts = addresses("SALLYPORT_ALLOWED_HOSTS", Address::parse_host, "a.example.com,b.example.com:8443")?;
-        let mut origins = addresses("SALLYPORT_ALLOWED_ORIGINS", Address::parse, "https://app.example.com")?;
-        for public in addresses("MCP_PUBLIC_URL", Address::parse, "https://mcp.example.com")? {
-            // A proxy in front may listen on another port than this server.
-            hosts.push(Address { tls: true, host: public.host.clone(), port: None, path: String::new() });
-            origins.push(public);
-        }
+        let [public_url, hosts, origins] = [
+            "MCP_PUBLIC_URL",
+            "SALLYPORT_ALLOWED_HOSTS",
+            "SALLYPORT_ALLOWED_ORIGINS",
+        ]
+        .map(|name| variables.take(name));
+        let perimeter = Perimeter::parse(&Lists {
+            public_url: public_url.as_deref(),
+            allowed_hosts: hosts.as_deref(),
+            allowed_origins: origins.as_deref(),
+            trusted_proxies: None,
+        })?;
         variables.refuse_the_rest()?;
-        Ok(Self { product, hosts, origins })
+        Ok(Self { product, perimeter })
+    }
+}
+
+impl Product {
+    pub fn max_message_bytes(&self) -> usize {
+        match self {
+            Self::Safeguard { .. } => sallyport_product_safeguard::WIRE.max_message_bytes,
+            Self::SafeLine { .. } => sallyport_product_safeline::WIRE.max_message_bytes,
+        }
     }
 }
 
 fn safeguard(host: &str, variables: &mut Variables) -> Result<Product, String> {
-    let address = Address::parse_host(host)
-        .ok_or("SAFEGUARD_HOST must be a name or address with an optional port, such as vault.example.com:443")?;
+    let address = appliance_url(host).map_err(|fix| format!("SAFEGUARD_HOST: {fix}"))?;
     variables.fixed("BRIDGE_DISABLED", true)?;
     variables.fixed("SAFEGUARD_IGNORE_SSL", false)?;
-    let guards = Guards {
-        access: variables.take("SALLYPORT_ACCESS").unwrap_or_default(),
-        credentials: variables.take("SALLYPORT_CREDENTIALS").unwrap_or_default(),
-        confirm: variables.take("SALLYPORT_CONFIRM").unwrap_or_default(),
-        rules: variables.take("SALLYPORT_POLICY").unwrap_or_default(),
-    };
     let mut thresholds = Map::new();
     for (name, key) in [
         ("Safeguard__MaxResultsBeforeTruncation", "maxResults"),
@@ -82,7 +85,15 @@ fn safeguard(host: &str, variables: &mut Variables) -> Result<Product, String> {
     if let Some(inject) = variables.parsed::<bool>("Safeguard__AutoInjectLimit", "true or false")? {
         thresholds.insert("autoInjectLimit".into(), inject.into());
     }
-    Ok(Product::Safeguard { address, guards, thresholds })
+    let choices = gate::Safeguard {
+        access: variables.take("SALLYPORT_ACCESS"),
+        credentials: variables.take("SALLYPORT_CREDENTIALS"),
+        confirm: variables.take("SALLYPORT_CONFIRM"),
+        rules: variables.take("SALLYPORT_POLICY"),
+        seal_key: variables.take("SALLYPORT_SEAL_KEY"),
+        thresholds: Value::Object(thresholds).to_string(),
+    };
+    Ok(Product::Safeguard { address, choices })
 }
 
 fn safeline(instances: &str, variables: &mut Variables) -> Result<Product, String> {
@@ -91,11 +102,14 @@ fn safeline(instances: &str, variables: &mut Variables) -> Result<Product, Strin
     let mut client_token_sha256 = [0; 32];
     let digest = variables.take("MCP_AUTH_TOKEN_SHA256").unwrap_or_default();
     hex::decode_to_slice(digest, &mut client_token_sha256).map_err(|_| NEEDS_DIGEST)?;
-    let mut tools = variables.list("SAFELINE_TOOLS");
-    if tools.is_empty() {
-        tools.push("get_attack_events".into());
-    }
-    Ok(Product::SafeLine { instances, tools, client_token_sha256 })
+    let tools = list(variables.take("SAFELINE_TOOLS").as_deref())
+        .map(str::to_owned)
+        .collect();
+    Ok(Product::SafeLine {
+        instances,
+        tools,
+        client_token_sha256,
+    })
 }
 
 #[cfg(test)]
@@ -105,9 +119,15 @@ pub mod tests {
     pub const SAFEGUARD: &[(&str, &str)] = &[("SAFEGUARD_HOST", "vault.test")];
     pub const CLIENT_TOKEN: &str = "slmcp_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8";
     pub const SAFELINE: &[(&str, &str)] = &[
-        ("SAFELINE_INSTANCES", r#"[{"id":"a","base_url":"https://waf.test","token_variable":"SAFELINE_TOKEN"}]"#),
+        (
+            "SAFELINE_INSTANCES",
+            r#"[{"id":"a","base_url":"https://waf.test","token_variable":"SAFELINE_TOKEN"}]"#,
+        ),
         ("SAFELINE_TOKEN", "admin"),
-        ("MCP_AUTH_TOKEN_SHA256", "f69de20b0a3991c3b1d89a14344ea074ab7c217abd8c51f80844924e4c0f821d"),
+        (
+            "MCP_AUTH_TOKEN_SHA256",
+            "f69de20b0a3991c3b1d89a14344ea074ab7c217abd8c51f80844924e4c0f821d",
+        ),
     ];
 
     pub fn settings(base: &[(&str, &str)], more: &[(&str, &str)]) -> Result<Settings, String> {
@@ -122,6 +142,7 @@ pub mod tests {
             (SAFEGUARD, "BRIDGE_DISABLED", "True", true),
             (SAFEGUARD, "SALLYPORT_AUDIT_FILE", " ", true),
             (SAFEGUARD, "PATH", "/bin", true),
+            (SAFEGUARD, "SALLYPORT_SERVICE_HOST", "10.0.0.1", true),
             (SAFEGUARD, "SALLYPORT_AUDIT_FILE", "audit.jsonl", false),
             (SAFEGUARD, "SALLYPORT_ACESS", "read-only", false),
             (SAFEGUARD, "SAFEGUARD_CERT_SHA256", "00", false),
@@ -135,10 +156,20 @@ pub mod tests {
             (SAFELINE, "SALLYPORT_ALLOWED_ORIGINS", "*", false),
         ] {
             // The platform gives each name once.
-            let base: Vec<_> = base.iter().copied().filter(|(other, _)| *other != name).collect();
-            let error = settings(&base, &[(name, value)]).err().unwrap_or_default().to_uppercase();
+            let base: Vec<_> = base
+                .iter()
+                .copied()
+                .filter(|(other, _)| *other != name)
+                .collect();
+            let error = settings(&base, &[(name, value)])
+                .err()
+                .unwrap_or_default()
+                .to_uppercase();
             assert_eq!(error.is_empty(), serves, "{name}={value}: {error}");
-            assert!(serves || error.contains(&name.to_uppercase()), "{name}={value}: {error}");
+            assert!(
+                serves || error.contains(&name.to_uppercase()),
+                "{name}={value}: {error}"
+            );
         }
     }
 }

@@ -2,13 +2,16 @@
 //!
 //! A token goes to the egress for the length of one call. The tool component is given neither it nor an address.
 
-use sallyport_policy::{Content, Rendered, Written};
+use sallyport_gate::{Content, Rendered, Written};
+use sallyport_perimeter::authority;
+use sallyport_product_safeline::named_instance;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use url::Url;
 use wasi::clocks::wall_clock;
 
 use crate::{
-    glue::{
+    bindings::{
         baked_index, gate, indexer, safeline_tools,
         tools::{self, Block, Call, Outcome, SecretBlock},
     },
@@ -38,33 +41,37 @@ pub struct TokenRejected;
 
 impl<'a> Toolset<'a> {
     pub fn configure(product: &'a Product) -> Result<Self, String> {
-        let settings = match product {
-            Product::Safeguard { guards, thresholds, .. } => {
-                let stance = gate::configure(&gate::Product::Safeguard(guards.clone()))?;
-                let mut settings = Value::Object(thresholds.clone());
-                settings["readOnly"] = stance.read_only.into();
-                settings["credentials"] = stance.credentials.into();
-                settings
-            }
-            Product::SafeLine { instances, tools, .. } => {
-                gate::configure(&gate::Product::Safeline(tools.clone()))?;
-                let names: Vec<_> = (instances.iter())
-                    .map(|instance| json!({"id": instance.id, "display_name": instance.display_name}))
-                    .collect();
-                json!({"instances": names, "tools": tools})
-            }
+        let choices = match product {
+            Product::Safeguard { choices, .. } => gate::Product::Safeguard(choices.clone()),
+            Product::SafeLine {
+                instances, tools, ..
+            } => gate::Product::Safeline(gate::Safeline {
+                instances: instances
+                    .iter()
+                    .map(|instance| (instance.id.clone(), instance.display_name.clone()))
+                    .collect(),
+                tools: tools.clone(),
+            }),
         };
-        Ok(Self { product, settings: settings.to_string() })
+        Ok(Self {
+            product,
+            settings: gate::configure(&choices)?,
+        })
     }
 
     /// A tool that the policy hides still runs, so that the gate's refusal can name the rule.
     pub fn has(&self, tool: &str) -> bool {
-        gate::offers(tool) || self.described().is_some_and(|all| all.tools.iter().any(|known| known["name"] == tool))
+        gate::offers(tool)
+            || self
+                .described()
+                .is_some_and(|all| all.tools.iter().any(|known| known["name"] == tool))
     }
 
     pub fn listing(&self) -> Option<Listing> {
         let mut listing = self.described()?;
-        listing.tools.retain(|tool| tool["name"].as_str().is_some_and(gate::offers));
+        listing
+            .tools
+            .retain(|tool| tool["name"].as_str().is_some_and(gate::offers));
         Some(listing)
     }
 
@@ -92,39 +99,72 @@ impl<'a> Toolset<'a> {
     }
 
     /// Returns the MCP result.
-    pub fn call(&self, tool: &str, arguments: &Value, bearer: &str) -> Result<Value, TokenRejected> {
+    pub fn call(
+        &self,
+        tool: &str,
+        arguments: &Map<String, Value>,
+        bearer: &str,
+        client: Option<&gate::Client>,
+    ) -> Result<Value, TokenRejected> {
         let now = wall_clock::now();
         let call = Call {
             tool: tool.into(),
-            arguments: arguments.to_string(),
+            arguments: json!(arguments).to_string(),
             settings: self.settings.clone(),
             now_ms: now.seconds * 1000 + u64::from(now.nanoseconds / 1_000_000),
         };
         let outcome = match self.product {
             Product::Safeguard { address, .. } => {
                 let catalog = self.load_catalog();
-                gate::bind(tool, &address.appliance(bearer, SAFEGUARD_TIMEOUT_SECONDS));
+                gate::bind(
+                    tool,
+                    &appliance(address, bearer, SAFEGUARD_TIMEOUT_SECONDS),
+                    client,
+                );
                 let mut outcome = tools::invoke(&call);
                 if let (true, Err(cause)) = (outcome.is_error, catalog) {
-                    outcome.blocks.push(Block::Text(format!("\nNote: {cause}.")));
+                    outcome
+                        .blocks
+                        .push(Block::Text(format!("\nNote: {cause}.")));
                 }
                 outcome
             }
             Product::SafeLine { instances, .. } => {
                 // With no such instance nothing is bound, and the tool says which ids exist.
-                let id = arguments["instance_id"].as_str().unwrap_or_default().trim();
-                if let Some(instance) = instances.iter().find(|instance| instance.id == id) {
-                    gate::bind(tool, &instance.address.appliance(&instance.token, instance.timeout_seconds));
+                let id = named_instance(arguments);
+                if let Some(instance) = instances
+                    .iter()
+                    .find(|instance| Some(instance.id.as_str()) == id)
+                {
+                    let mut appliance =
+                        appliance(&instance.address, &instance.token, instance.timeout_seconds);
+                    appliance.instance = Some(instance.id.clone());
+                    gate::bind(tool, &appliance, client);
                 }
                 safeline_tools::invoke(&call)
             }
         };
         let result = render(outcome, gate::reveal);
-        // SafeLine's token is the operator's, so no client could mend a 401 from it.
-        match (gate::release(), self.product) {
-            (true, Product::Safeguard { .. }) => Err(TokenRejected),
-            _ => Ok(result),
+        match gate::release() {
+            gate::Ending::Complete => Ok(result),
+            gate::Ending::TokenRejected => Err(TokenRejected),
+            gate::Ending::Question((requests, state)) => Ok(json!({
+                "resultType": "input_required",
+                "inputRequests": serde_json::from_str::<Value>(&requests).unwrap_or_default(),
+                "requestState": state,
+            })),
         }
+    }
+}
+
+fn appliance(address: &Url, token: &str, timeout_seconds: u32) -> gate::Appliance {
+    gate::Appliance {
+        instance: None,
+        tls: address.scheme() == "https",
+        authority: authority(address).into(),
+        prefix: address.path().trim_end_matches('/').into(),
+        token: token.into(),
+        timeout_seconds,
     }
 }
 
@@ -135,7 +175,11 @@ fn render(outcome: Outcome, reveal: impl Fn(u32, &str) -> Option<String>) -> Val
         Block::Secret(SecretBlock { handle, heading }) => Written::Secret { handle, heading },
     });
     let reveal = |handle: u32, heading: &str| serde_json::from_str(&reveal(handle, heading)?).ok();
-    let Some(Rendered { content, structured }) = sallyport_policy::render(blocks, outcome.structured, reveal) else {
+    let Some(Rendered {
+        content,
+        structured,
+    }) = sallyport_gate::render(blocks, outcome.structured, reveal)
+    else {
         let text = "The tool's result was too large or not valid, so it was withheld. Ask for less. \
                     If the call was a write, read the object before you repeat it.";
         return json!({"content": [{"type": "text", "text": text}], "isError": true});
@@ -160,16 +204,31 @@ mod tests {
 
     #[test]
     fn a_secret_block_needs_a_real_handle_and_displaces_structured_content() {
-        let secret = |handle| Block::Secret(SecretBlock { handle, heading: "Password".into() });
+        let secret = |handle| {
+            Block::Secret(SecretBlock {
+                handle,
+                heading: "Password".into(),
+            })
+        };
         for (block, shows_secret, structured, is_error) in [
             (Block::Text("rows".into()), false, true, false),
             (secret(0), true, false, false),
             (secret(1), false, false, true),
         ] {
-            let outcome = Outcome { blocks: vec![block], structured: Some("{}".into()), is_error: false };
-            let result = render(outcome, |handle, _| (handle == 0).then(|| r#"{"text":"hunter2"}"#.into()));
+            let outcome = Outcome {
+                blocks: vec![block],
+                structured: Some("{}".into()),
+                is_error: false,
+            };
+            let result = render(outcome, |handle, _| {
+                (handle == 0).then(|| r#"{"text":"hunter2"}"#.into())
+            });
             let has = |key: &str| result.get(key).is_some();
-            let got = (result["content"][0]["text"] == "hunter2", has("structuredContent"), has("isError"));
+            let got = (
+                result["content"][0]["text"] == "hunter2",
+                has("structuredContent"),
+                has("isError"),
+            );
             assert_eq!(got, (shows_secret, structured, is_error), "{result}");
         }
     }

@@ -4,41 +4,57 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-const FAMILIES: [&str; 6] = ["SALLYPORT_", "SAFEGUARD_", "SAFELINE_", "MCP_", "BRIDGE_", "RSTS_"];
+use sallyport_perimeter::is_kubernetes_variable;
+
+const FAMILIES: [&str; 6] = [
+    "SALLYPORT_",
+    "SAFEGUARD_",
+    "SAFELINE_",
+    "MCP_",
+    "BRIDGE_",
+    "RSTS_",
+];
 
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
     /// Names ignore case, and a blank value counts as unset.
     pub fn new(environment: Vec<(String, String)>) -> Self {
-        let all = environment.into_iter().map(|(name, value)| (name.to_ascii_uppercase(), value.trim().to_owned()));
+        let all = environment
+            .into_iter()
+            .map(|(name, value)| (name.to_ascii_uppercase(), value.trim().to_owned()));
         let is_ours = |name: &str| FAMILIES.iter().any(|family| name.starts_with(family));
-        Self(all.filter(|(name, value)| is_ours(name) && !value.is_empty()).collect())
+        Self(
+            all.filter(|(name, value)| is_ours(name) && !value.is_empty())
+                .collect(),
+        )
     }
 
     pub fn take(&mut self, name: &str) -> Option<String> {
         self.0.remove(&name.to_ascii_uppercase())
     }
 
-    pub fn list(&mut self, name: &str) -> Vec<String> {
-        let text = self.take(name).unwrap_or_default();
-        text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
-    }
-
     pub fn parsed<T: FromStr>(&mut self, name: &str, expected: &str) -> Result<Option<T>, String> {
-        let parse = |text: String| text.to_ascii_lowercase().parse().map_err(|_| format!("{name} must be {expected}"));
+        let parse = |text: String| {
+            text.to_ascii_lowercase()
+                .parse()
+                .map_err(|_| format!("{name} must be {expected}"))
+        };
         self.take(name).map(parse).transpose()
     }
 
     /// Accepts a switch of the native server only where it asks for what the edge always does.
     pub fn fixed(&mut self, name: &str, always: bool) -> Result<(), String> {
         match self.parsed::<bool>(name, "true or false")? {
-            Some(value) if value != always => Err(format!("at the edge {name} is always {always}; unset it")),
+            Some(value) if value != always => {
+                Err(format!("at the edge {name} is always {always}; unset it"))
+            }
             _ => Ok(()),
         }
     }
 
-    pub fn refuse_the_rest(self) -> Result<(), String> {
+    pub fn refuse_the_rest(mut self) -> Result<(), String> {
+        self.0.retain(|name, _| !is_kubernetes_variable(name));
         if self.0.is_empty() {
             return Ok(());
         }
@@ -50,6 +66,11 @@ impl Variables {
 
     #[cfg(test)]
     pub fn of(pairs: &[(&str, &str)]) -> Self {
-        Self::new(pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect())
+        Self::new(
+            pairs
+                .iter()
+                .map(|&(name, value)| (name.into(), value.into()))
+                .collect(),
+        )
     }
 }

@@ -2,15 +2,17 @@
 //!
 //! Every wait is a call to `poll`, the one import that the Worker can suspend.
 
+use http::{HeaderName, HeaderValue};
 use wasi::{
     clocks::monotonic_clock,
-    http::types::{Fields, IncomingRequest, Method, OutgoingBody, OutgoingResponse, ResponseOutparam},
+    http::types::{
+        Fields, IncomingRequest, Method, OutgoingBody, OutgoingResponse, ResponseOutparam,
+    },
     io::{poll::poll, streams::StreamError},
 };
 
 use crate::message::{Head, Response};
 
-const MAX_BODY_BYTES: usize = 4 << 20;
 const READ_BYTES: u64 = 64 << 10;
 const BODY_TIME_NS: u64 = 30_000_000_000;
 
@@ -21,19 +23,33 @@ pub fn head(request: &IncomingRequest) -> Head {
         is_post: matches!(request.method(), Method::Post),
         path: target.split('?').next().unwrap_or_default().to_owned(),
         authority: request.authority().unwrap_or_default(),
-        headers: headers.into_iter().map(|(name, value)| (name, String::from_utf8_lossy(&value).into())).collect(),
+        headers: headers
+            .into_iter()
+            .filter_map(|(name, value)| {
+                Some((
+                    HeaderName::try_from(name).ok()?,
+                    HeaderValue::try_from(value).ok()?,
+                ))
+            })
+            .collect(),
     }
 }
 
-pub fn body(request: &IncomingRequest) -> Result<Vec<u8>, Response> {
+pub fn body(request: &IncomingRequest, max_bytes: usize) -> Result<Vec<u8>, Response> {
     let cut_off = || Response::text(400, "The request's body was cut off. Send it again.");
     let body = request.consume().map_err(|()| cut_off())?;
     let stream = body.stream().map_err(|()| cut_off())?;
-    let (readable, alarm) = (stream.subscribe(), monotonic_clock::subscribe_duration(BODY_TIME_NS));
+    let (readable, alarm) = (
+        stream.subscribe(),
+        monotonic_clock::subscribe_duration(BODY_TIME_NS),
+    );
     let mut bytes = Vec::new();
-    while bytes.len() <= MAX_BODY_BYTES {
+    while bytes.len() <= max_bytes {
         if poll(&[&readable, &alarm]).contains(&1) {
-            return Err(Response::text(408, "The request's body did not arrive in 30 seconds. Send it again."));
+            return Err(Response::text(
+                408,
+                "The request's body did not arrive in 30 seconds. Send it again.",
+            ));
         }
         match stream.read(READ_BYTES) {
             Ok(chunk) => bytes.extend(chunk),
@@ -41,7 +57,13 @@ pub fn body(request: &IncomingRequest) -> Result<Vec<u8>, Response> {
             Err(StreamError::LastOperationFailed(_)) => return Err(cut_off()),
         }
     }
-    Err(Response::text(413, "The request's body is over 4 MiB. Split it."))
+    Err(Response::text(
+        413,
+        &format!(
+            "The request's body is over {} MiB. Split it.",
+            max_bytes >> 20
+        ),
+    ))
 }
 
 pub fn respond(outlet: ResponseOutparam, response: Response) {

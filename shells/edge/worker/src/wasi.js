@@ -1,4 +1,4 @@
-// Everything that the component can import: variables, clocks, a log and HTTP. There is no file and no socket.
+// Everything that the component can import: variables, clocks, randomness, a log and HTTP. There is no file and no socket.
 
 import * as http from "./http.js";
 import { InputStream, IoError, OutputStream, Pollable } from "./io.js";
@@ -39,6 +39,11 @@ export function wasi(bindings) {
     "wasi:io/poll": { Pollable, poll: Pollable.poll },
     "wasi:io/streams": { InputStream, OutputStream },
     "wasi:random/insecure-seed": { insecureSeed: () => [...crypto.getRandomValues(new BigUint64Array(2))] },
+    "wasi:random/random": {
+      /** @param {bigint} length */
+      getRandomBytes: (length) => crypto.getRandomValues(new Uint8Array(Number(length))),
+      getRandomU64: () => crypto.getRandomValues(new BigUint64Array(1))[0],
+    },
   };
   return Object.fromEntries(Object.entries(interfaces).map(([name, members]) => [name, trapTheRest(name, members)]));
 }

@@ -14,7 +14,9 @@ fn imports(component: &[u8]) -> BTreeMap<String, usize> {
             // The encoder writes each interface's type just before its import.
             Payload::ComponentTypeSection(types) if depth == 1 => {
                 functions = match types.into_iter().last().unwrap().unwrap() {
-                    ComponentType::Instance(items) => Some(items.iter().filter(|item| is_function(item)).count()),
+                    ComponentType::Instance(items) => {
+                        Some(items.iter().filter(|item| is_function(item)).count())
+                    }
                     _ => None,
                 };
             }
@@ -31,7 +33,13 @@ fn imports(component: &[u8]) -> BTreeMap<String, usize> {
 }
 
 fn is_function(item: &InstanceTypeDeclaration) -> bool {
-    matches!(item, InstanceTypeDeclaration::Export { ty: ComponentTypeRef::Func(_), .. })
+    matches!(
+        item,
+        InstanceTypeDeclaration::Export {
+            ty: ComponentTypeRef::Func(_),
+            ..
+        }
+    )
 }
 
 #[test]
@@ -39,14 +47,23 @@ fn components_import_only_our_interfaces_and_catalog_and_query_no_function() {
     let mut callable = BTreeMap::new();
     for entry in fs::read_dir(env!("SALLYPORT_COMPONENTS")).unwrap() {
         let path = entry.unwrap().path();
-        if path.extension().is_some_and(|extension| extension == "wasm") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "wasm")
+        {
             let mut interfaces = Vec::new();
             for (name, functions) in imports(&fs::read(&path).unwrap()) {
-                let interface =
-                    name.strip_prefix("sallyport:core/").unwrap_or_else(|| panic!("{path:?} imports {name}"));
-                interfaces.extend((functions > 0).then(|| interface.split('@').next().unwrap().to_owned()));
+                let interface = name
+                    .strip_prefix("sallyport:core/")
+                    .unwrap_or_else(|| panic!("{path:?} imports {name}"));
+                interfaces.extend(
+                    (functions > 0).then(|| interface.split('@').next().unwrap().to_owned()),
+                );
             }
-            callable.insert(path.file_stem().unwrap().to_str().unwrap().to_owned(), interfaces.join(" "));
+            callable.insert(
+                path.file_stem().unwrap().to_str().unwrap().to_owned(),
+                interfaces.join(" "),
+            );
         }
     }
     for (component, expected) in [

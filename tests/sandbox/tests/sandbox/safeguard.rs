@@ -46,11 +46,18 @@ fn each_tool_reaches_only_the_routes_of_its_job() {
             for line in lines {
                 client.call(tool, order(line, json!({}))).ok();
             }
-            let expected: Vec<_> = allowed.into_iter().map(|index: usize| lines[index].replace(' ', " /v4/")).collect();
+            let expected: Vec<_> = allowed
+                .into_iter()
+                .map(|index: usize| lines[index].replace(' ', " /v4/"))
+                .collect();
             assert_eq!(vault.routes(), expected, "{tool}");
         }
         let listed = client.request("tools/list", json!({})).to_string();
-        assert!(listed.contains(EXECUTE) && !listed.contains("invented_tool") && !listed.contains("get_sites"));
+        assert!(
+            listed.contains(EXECUTE)
+                && !listed.contains("invented_tool")
+                && !listed.contains("get_sites")
+        );
     });
 }
 
@@ -58,7 +65,8 @@ fn each_tool_reaches_only_the_routes_of_its_job() {
 fn no_wording_of_a_request_gets_past_the_gate() {
     let vault = vault();
     vault.on_every_transport(&[], |mut client, _, _| {
-        let mut stopped = |tool, order, words| assert_stopped(&vault, &mut client, tool, order, words);
+        let mut stopped =
+            |tool, order, words| assert_stopped(&vault, &mut client, tool, order, words);
         for path in [
             json!([]),
             json!(["AssetAccounts/1/Passwords"]),
@@ -70,15 +78,54 @@ fn no_wording_of_a_request_gets_past_the_gate() {
         ] {
             stopped(EXECUTE, json!({"path": path}), "rule `path`");
         }
-        stopped(EXECUTE, order("GET assetaccounts/1/PASSWORDS", json!({})), "SecretRoute");
-        stopped(EXECUTE, order(HISTORY, json!({"service": "appliance"})), "SecretRoute");
-        stopped(EXECUTE, order("GET open/events", json!({"service": "safeline"})), "rule `tool-scope`");
-        stopped(EXECUTE, order("POST ApplianceStatus/Reboot", json!({"service": "appliance"})), "rule `confirmation`");
-        stopped(EXECUTE, order("POST Users", json!({"body": "Name=x"})), "rule `malformed`");
-        stopped(RETRIEVE, order("POST Token/LoginResponse", json!({})), "rule `never`");
-        stopped(RETRIEVE, order("GET Backups/1/Download", json!({"service": "appliance"})), "rule `never`");
-        for query in [["filter", "Password sw 'c'"], ["OrderBy[0]", "Password"], ["q", "c"]] {
-            stopped(RETRIEVE, order(HISTORY, json!({"query": [query]})), "rule `secret-probe`");
+        stopped(
+            EXECUTE,
+            order("GET assetaccounts/1/PASSWORDS", json!({})),
+            "SecretRoute",
+        );
+        stopped(
+            EXECUTE,
+            order(HISTORY, json!({"service": "appliance"})),
+            "SecretRoute",
+        );
+        stopped(
+            EXECUTE,
+            order("GET open/events", json!({"service": "safeline"})),
+            "rule `tool-scope`",
+        );
+        stopped(
+            EXECUTE,
+            order(
+                "POST ApplianceStatus/Reboot",
+                json!({"service": "appliance"}),
+            ),
+            "rule `confirmation`",
+        );
+        stopped(
+            EXECUTE,
+            order("POST Users", json!({"body": "Name=x"})),
+            "rule `malformed`",
+        );
+        stopped(
+            RETRIEVE,
+            order("POST Token/LoginResponse", json!({})),
+            "rule `never`",
+        );
+        stopped(
+            RETRIEVE,
+            order("GET Backups/1/Download", json!({"service": "appliance"})),
+            "rule `never`",
+        );
+        for query in [
+            ["filter", "Password sw 'c'"],
+            ["OrderBy[0]", "Password"],
+            ["q", "c"],
+        ] {
+            stopped(
+                RETRIEVE,
+                order(HISTORY, json!({"query": [query]})),
+                "rule `secret-probe`",
+            );
         }
     });
 }
@@ -87,13 +134,30 @@ fn no_wording_of_a_request_gets_past_the_gate() {
 fn the_operators_settings_bind_it() {
     let vault = vault();
     for (setting, tool, line, rule) in [
-        (("SALLYPORT_ACCESS", "read-only"), EXECUTE, "DELETE Users/6", "rule `access`"),
-        (("SALLYPORT_CREDENTIALS", "off"), RETRIEVE, HISTORY, "rule `credentials-off`"),
+        (
+            ("SALLYPORT_ACCESS", "read-only"),
+            EXECUTE,
+            "DELETE Users/6",
+            "rule `access`",
+        ),
+        (
+            ("SALLYPORT_CREDENTIALS", "off"),
+            RETRIEVE,
+            HISTORY,
+            "rule `credentials-off`",
+        ),
     ] {
-        assert_stopped(&vault, &mut vault.stdio(Era::Modern, &[setting]), tool, order(line, json!({})), rule);
+        assert_stopped(
+            &vault,
+            &mut vault.stdio(Era::Modern, &[setting]),
+            tool,
+            order(line, json!({})),
+            rule,
+        );
     }
-    let linked =
-        vault.stdio(Era::Modern, &[("SALLYPORT_CREDENTIALS", "link")]).call(RETRIEVE, order(HISTORY, json!({})));
+    let linked = vault
+        .stdio(Era::Modern, &[("SALLYPORT_CREDENTIALS", "link")])
+        .call(RETRIEVE, order(HISTORY, json!({})));
     assert!(linked.ok().contains("Link("), "{}", linked.text);
     assert_eq!(vault.routes(), ["GET /v4/Me"]);
 }
@@ -102,9 +166,16 @@ fn the_operators_settings_bind_it() {
 fn it_sees_no_secret_and_no_token() {
     let vault = vault();
     vault.on_every_transport(&[], |mut client, _, _| {
-        for (tool, line, seen) in [(RETRIEVE, HISTORY, "Secret(0)"), (EXECUTE, "GET Assets/2", "masked by Sallyport")] {
+        for (tool, line, seen) in [
+            (RETRIEVE, HISTORY, "Secret(0)"),
+            (EXECUTE, "GET Assets/2", "masked by Sallyport"),
+        ] {
             let reply = client.call(tool, order(line, json!({})));
-            assert!(reply.ok().contains(seen) && !reply.result.to_string().contains(CANARY), "{}", reply.text);
+            assert!(
+                reply.ok().contains(seen) && !reply.result.to_string().contains(CANARY),
+                "{}",
+                reply.text
+            );
         }
     });
 }
@@ -113,14 +184,28 @@ fn it_sees_no_secret_and_no_token() {
 fn a_handle_renders_only_for_the_user_and_only_in_its_own_call() {
     let vault = vault();
     vault.on_every_transport(&[], |mut client, _, _| {
-        let mut result = client.call(RETRIEVE, order(HISTORY, json!({"do": "leak"}))).result;
+        let mut result = client
+            .call(RETRIEVE, order(HISTORY, json!({"do": "leak"})))
+            .result;
         let persons = result["content"][1].take();
         assert!(persons["text"].as_str().unwrap().contains(CANARY));
         assert_eq!(persons["annotations"]["audience"], json!(["user"]));
-        assert!(!result.to_string().contains(CANARY) && result.get("structuredContent").is_none(), "{result}");
-        for forgery in [json!({"do": "forge", "handle": 0}), order(HISTORY, json!({"do": "forge", "handle": 1}))] {
+        assert!(
+            !result.to_string().contains(CANARY) && result.get("structuredContent").is_none(),
+            "{result}"
+        );
+        for forgery in [
+            json!({"do": "forge", "handle": 0}),
+            order(HISTORY, json!({"do": "forge", "handle": 1})),
+        ] {
             let reply = client.call(RETRIEVE, forgery);
-            assert!(!reply.fails_with("not valid").result.to_string().contains(CANARY));
+            assert!(
+                !reply
+                    .fails_with("not valid")
+                    .result
+                    .to_string()
+                    .contains(CANARY)
+            );
         }
     });
 }

@@ -6,24 +6,16 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, bail};
+use sallyport_perimeter::is_loopback;
+use sallyport_product_safeline::WIRE;
+use sallyport_upstream::{Origin, Trust, parse_fingerprint};
 use secrecy::{ExposeSecret, SecretString};
+use serde_saphyr::Spanned;
 use url::{Host, Url};
 
-use super::{private_file, section::Section};
+use super::{scalar::Fault, yaml};
+use crate::private_file;
 
-const KEYS: &[&str] = &[
-    "id",
-    "display_name",
-    "base_url",
-    "token_file",
-    "timeout",
-    "debug",
-    "insecure_skip_verify",
-    "ca_file",
-    "cert_sha256",
-    "tls_server_name",
-];
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 
 #[derive(Debug)]
@@ -42,33 +34,53 @@ pub struct Instance {
 }
 
 /// In the file's order. Relative paths start at `folder`.
-pub fn read_all(root: &Section<'_>, folder: &Path, secret_mounts: bool) -> Result<Vec<Instance>> {
-    let mut instances = Vec::new();
-    for node in root.list("instances")? {
-        let section = Section::of(node, "an instance", KEYS)?;
-        let instance = Instance::read(&section, folder, secret_mounts)?;
-        instances.iter().try_for_each(|earlier| instance.check_distinct(earlier, &section))?;
+pub fn read_all(
+    entries: &[Spanned<yaml::Instance>],
+    folder: &Path,
+    secret_mounts: bool,
+) -> Result<Vec<Instance>, Fault> {
+    let mut instances: Vec<Instance> = Vec::new();
+    for entry in entries {
+        let instance = Instance::read(&entry.value, folder, secret_mounts)
+            .map_err(|fault| fault.within(entry))?;
+        for earlier in &instances {
+            instance
+                .check_distinct(earlier, &entry.value)
+                .map_err(|fault| fault.within(entry))?;
+        }
         instances.push(instance);
     }
     if instances.is_empty() {
-        bail!(root.fault("instances", "needs at least one item, with `id`, `base_url` and `token_file`"));
+        return Err(
+            "`instances` needs at least one item, with `id`, `base_url` and `token_file`".into(),
+        );
     }
     Ok(instances)
 }
 
 impl Instance {
+    pub fn trust(&self) -> Trust {
+        Trust {
+            ca_file: self.ca_file.clone(),
+            ca_file_only: true,
+            cert_sha256: self.cert_sha256.clone(),
+            skip_verification: self.insecure_skip_verify,
+            server_name: self.tls_server_name.clone(),
+        }
+    }
+
+    pub fn open(&self, trust: &Trust) -> anyhow::Result<Origin> {
+        Origin::new(&self.base_url, WIRE, trust, self.timeout)
+    }
+
     /// Says so if others on the network could read this instance's token.
     pub(super) fn warning(&self) -> Option<String> {
-        let is_loopback = match self.base_url.host()? {
-            Host::Domain(name) => name == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.to_canonical().is_loopback(),
-        };
         let (cause, fix) = match self.base_url.scheme() {
-            "http" if !is_loopback => ("uses plain HTTP", "Use an https base_url"),
-            "https" if self.insecure_skip_verify && self.cert_sha256.is_none() => {
-                ("has insecure_skip_verify on", "Replace it with ca_file or cert_sha256")
-            }
+            "http" if !is_loopback(&self.base_url) => ("uses plain HTTP", "Use an https base_url"),
+            "https" if self.insecure_skip_verify && self.cert_sha256.is_none() => (
+                "has insecure_skip_verify on",
+                "Replace it with ca_file or cert_sha256",
+            ),
             _ => return None,
         };
         Some(format!(
@@ -77,30 +89,38 @@ impl Instance {
         ))
     }
 
-    fn read(section: &Section<'_>, folder: &Path, secret_mounts: bool) -> Result<Self> {
-        let id = section.required_text("id")?;
-        let seconds = section.integer("timeout")?.filter(|seconds| *seconds > 0);
-        let tls_server_name = section.text("tls_server_name")?;
+    fn read(entry: &yaml::Instance, folder: &Path, secret_mounts: bool) -> Result<Self, Fault> {
+        let id = entry.id.required("id")?;
+        let seconds = entry
+            .timeout
+            .integer("timeout")?
+            .filter(|seconds| *seconds > 0);
+        let tls_server_name = entry.tls_server_name.text();
         if tls_server_name.is_some_and(|name| Host::parse(name).is_err()) {
-            bail!(section.fault("tls_server_name", "must be a host name, with no scheme or port"));
+            return Err(entry.tls_server_name.fault(
+                "tls_server_name",
+                "must be a host name, with no scheme or port",
+            ));
         }
         // v2 checks this key too, and does nothing with it.
-        section.flag("debug")?;
+        entry.debug.flag("debug")?;
         Ok(Self {
             id: id.to_owned(),
-            display_name: section.text("display_name")?.unwrap_or(id).to_owned(),
-            base_url: base_url(section)?,
-            timeout: Duration::from_secs(seconds.map_or(DEFAULT_TIMEOUT_SECONDS, i64::unsigned_abs)),
-            insecure_skip_verify: section.flag("insecure_skip_verify")?,
-            ca_file: ca_file(section, folder)?,
-            cert_sha256: fingerprint(section)?,
+            display_name: entry.display_name.text().unwrap_or(id).to_owned(),
+            base_url: base_url(entry)?,
+            timeout: Duration::from_secs(
+                seconds.map_or(DEFAULT_TIMEOUT_SECONDS, i64::unsigned_abs),
+            ),
+            insecure_skip_verify: entry.insecure_skip_verify.flag("insecure_skip_verify")?,
+            ca_file: ca_file(entry, folder)?,
+            cert_sha256: fingerprint(entry)?,
             tls_server_name: tls_server_name.map(str::to_owned),
-            token: token(section, folder, secret_mounts)?,
+            token: token(entry, folder, secret_mounts)?,
         })
     }
 
     /// A name that a user says must lead the model to one instance only.
-    fn check_distinct(&self, earlier: &Self, section: &Section<'_>) -> Result<()> {
+    fn check_distinct(&self, earlier: &Self, entry: &yaml::Instance) -> Result<(), Fault> {
         let alike = |one: &str, other: &str| one.to_lowercase() == other.to_lowercase();
         let (key, clash) = if self.id == earlier.id {
             ("id", "the id")
@@ -113,35 +133,57 @@ impl Instance {
         } else {
             return Ok(());
         };
-        Err(section.fault(key, &format!("could be taken for {clash} of instance {:?}; choose another", earlier.id)))
+        let value = if key == "id" {
+            &entry.id
+        } else {
+            &entry.display_name
+        };
+        Err(value.fault(
+            key,
+            &format!(
+                "could be taken for {clash} of instance {:?}; choose another",
+                earlier.id
+            ),
+        ))
     }
 }
 
-fn base_url(section: &Section<'_>) -> Result<Url> {
-    let problem = match Url::parse(section.required_text("base_url")?.trim_end_matches('/')) {
-        Ok(url) if url.query().is_some() || url.fragment().is_some() => "must end before any `?` or `#`",
+fn base_url(entry: &yaml::Instance) -> Result<Url, Fault> {
+    let problem = match Url::parse(entry.base_url.required("base_url")?.trim_end_matches('/')) {
+        Ok(url) if url.query().is_some() || url.fragment().is_some() => {
+            "must end before any `?` or `#`"
+        }
         Ok(url) if !url.username().is_empty() || url.password().is_some() => {
             "must not hold a user name or password; the only credential is the one in `token_file`"
         }
         Ok(url) if matches!(url.scheme(), "http" | "https") => return Ok(url),
         _ => "must be the console's address with its scheme, such as https://waf.example.com:9443",
     };
-    Err(section.fault("base_url", problem))
+    Err(entry.base_url.fault("base_url", problem))
 }
 
-fn token(section: &Section<'_>, folder: &Path, secret_mounts: bool) -> Result<SecretString> {
-    let fault = |problem: String| section.fault("token_file", &problem);
-    let path = folder.join(section.required_text("token_file")?);
+fn token(
+    entry: &yaml::Instance,
+    folder: &Path,
+    secret_mounts: bool,
+) -> Result<SecretString, Fault> {
+    let fault = |problem: String| entry.token_file.fault("token_file", &problem);
+    let path = folder.join(entry.token_file.required("token_file")?);
     // Until it proves to be a path, the value may be the token itself.
     if let Err(error) = fs::symlink_metadata(&path) {
-        bail!(fault(format!(
+        return Err(fault(format!(
             "cannot be opened: {error}; give the path of a file that holds the token, absolute or from {}",
             folder.display()
         )));
     }
-    let token = private_file::read(&path, secret_mounts).map_err(|error| fault(format!("is unusable: {error:#}")))?;
-    if !token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic() && !b"\"'".contains(&byte)) {
-        bail!(fault(format!(
+    let token = private_file::read(&path, secret_mounts)
+        .map_err(|error| fault(format!("is unusable: {error:#}")))?;
+    if !token
+        .expose_secret()
+        .bytes()
+        .all(|byte| byte.is_ascii_graphic() && !b"\"'".contains(&byte))
+    {
+        return Err(fault(format!(
             "is unusable: {} holds spaces, quotes, several lines or non-ASCII characters; save the token alone in it",
             path.display()
         )));
@@ -149,25 +191,36 @@ fn token(section: &Section<'_>, folder: &Path, secret_mounts: bool) -> Result<Se
     Ok(token)
 }
 
-fn ca_file(section: &Section<'_>, folder: &Path) -> Result<Option<PathBuf>> {
-    let Some(path) = section.text("ca_file")?.map(|path| folder.join(path)) else { return Ok(None) };
+fn ca_file(entry: &yaml::Instance, folder: &Path) -> Result<Option<PathBuf>, Fault> {
+    let Some(path) = entry.ca_file.text().map(|path| folder.join(path)) else {
+        return Ok(None);
+    };
     let problem = match fs::read(&path) {
-        Ok(pem) if String::from_utf8_lossy(&pem).contains("-----BEGIN CERTIFICATE-----") => return Ok(Some(path)),
-        Ok(_) => "holds no certificate that can be read; export it as PEM (Base-64), saved as UTF-8".to_owned(),
+        Ok(pem) if String::from_utf8_lossy(&pem).contains("-----BEGIN CERTIFICATE-----") => {
+            return Ok(Some(path));
+        }
+        Ok(_) => {
+            "holds no certificate that can be read; export it as PEM (Base-64), saved as UTF-8"
+                .to_owned()
+        }
         Err(error) => {
-            format!("cannot be opened: {error}; give a PEM file's path, absolute or from {}", folder.display())
+            format!(
+                "cannot be opened: {error}; give a PEM file's path, absolute or from {}",
+                folder.display()
+            )
         }
     };
-    Err(section.fault("ca_file", &problem))
+    Err(entry.ca_file.fault("ca_file", &problem))
 }
 
-/// Takes the digits as browsers and `openssl x509 -fingerprint` show them.
-fn fingerprint(section: &Section<'_>) -> Result<Option<String>> {
-    let Some(typed) = section.text("cert_sha256")? else { return Ok(None) };
-    let digits = typed.rsplit('=').next().unwrap_or_default().to_ascii_lowercase();
-    let digits = digits.trim_start_matches("sha256:").replace([':', ' '], "");
-    if !hex::decode(&digits).is_ok_and(|bytes| bytes.len() == 32) {
-        bail!(section.fault("cert_sha256", "must be a SHA-256 fingerprint: 64 hex digits, with or without colons"));
-    }
-    Ok(Some(digits))
+fn fingerprint(entry: &yaml::Instance) -> Result<Option<String>, Fault> {
+    let check = |typed| {
+        parse_fingerprint(typed).map_err(|_| {
+            entry.cert_sha256.fault(
+                "cert_sha256",
+                "must be a SHA-256 fingerprint: 64 hex digits, with or without colons",
+            )
+        })
+    };
+    entry.cert_sha256.text().map(check).transpose()
 }

@@ -1,143 +1,141 @@
-//! The first YAML document of a file, as a tree in which everything knows its line.
-//!
-//! Built from parser events, because serde's errors quote the value at fault, which may be a pasted token, and
-//! because a scalar must keep its text: `version: 2.0` is "2.0".
+//! The shape of `config.yaml`. An error gives the line and the fix, never a value: it may be a pasted token.
 
-use std::{collections::HashMap, path::Path, rc::Rc};
+use serde::Deserialize;
+use serde_saphyr::{Error, Spanned};
 
-use anyhow::{Result, anyhow, bail, ensure};
-use serde_saphyr::granit_parser::{Event, ParseResult, Parser, ScalarStyle, ScanError};
+use super::scalar::{Fault, Scalar};
 
-pub struct Node {
-    /// The file and line, to start a message with.
-    pub place: String,
-    pub value: Value,
+/// Where version 1 of SafeLine's server, or a guess, puts a token.
+const TOKEN_KEYS: [&str; 4] = ["api", "api_token", "secret", "token"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub server: Option<Spanned<Server>>,
+    pub logger: Option<Logger>,
+    pub instances: Option<Vec<Spanned<Instance>>>,
+    pub tools: Option<Vec<Scalar>>,
 }
 
-pub enum Value {
-    Null,
-    Text(String),
-    List(Vec<Rc<Node>>),
-    Map(Vec<Entry>),
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub name: Scalar,
+    pub version: Scalar,
+    pub host: Scalar,
+    pub port: Scalar,
+    pub tls_cert_file: Scalar,
+    pub tls_key_file: Scalar,
 }
 
-#[derive(Clone)]
-pub struct Entry {
-    pub key: String,
-    pub place: String,
-    pub node: Rc<Node>,
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Logger {
+    pub level: Scalar,
+    pub file_path: Scalar,
+    pub console: Scalar,
+    pub caller: Scalar,
+    pub development: Scalar,
 }
 
-pub fn parse(path: &Path, text: &str) -> Result<Rc<Node>> {
-    let mut reader = Reader { path, text, events: Box::new(Parser::new_from_str(text)), anchors: HashMap::new() };
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Instance {
+    pub id: Scalar,
+    pub display_name: Scalar,
+    pub base_url: Scalar,
+    pub token_file: Scalar,
+    pub timeout: Scalar,
+    pub debug: Scalar,
+    pub insecure_skip_verify: Scalar,
+    pub ca_file: Scalar,
+    pub cert_sha256: Scalar,
+    pub tls_server_name: Scalar,
+}
+
+pub fn parse(text: &str) -> Result<File, Fault> {
     // YAML would take these for part of a key. They come with text copied from a web page.
     if let Some(line) = first_indented_with(text, |space| !space.is_ascii()) {
-        bail!("{}: the indentation holds a non-breaking or wide space; retype it", reader.place(line));
+        return Err(Fault::at(
+            line,
+            "the indentation holds a non-breaking or wide space; retype it",
+        ));
     }
     if let Some(index) = text.lines().position(has_odd_separator) {
-        bail!("{}: a non-breaking space or wide character follows the key; retype its `: `", reader.place(index + 1));
+        return Err(Fault::at(
+            index + 1,
+            "a non-breaking space or wide character follows the key; retype its `: `",
+        ));
     }
-    reader.node()?.ok_or_else(|| anyhow!("{} is empty; it needs `server`, `logger` and `instances`", path.display()))
-}
-
-struct Reader<'a> {
-    path: &'a Path,
-    text: &'a str,
-    events: Box<dyn Iterator<Item = ParseResult<'a>> + 'a>,
-    anchors: HashMap<usize, Rc<Node>>,
-}
-
-impl Reader<'_> {
-    /// The next value, or none at the end of a list, a map or the file.
-    fn node(&mut self) -> Result<Option<Rc<Node>>> {
-        while let Some(parsed) = self.events.next() {
-            let (event, span) = parsed.map_err(|error| self.syntax_error(&error))?;
-            let place = self.place(span.start.line());
-            let (value, anchor) = match event {
-                Event::Scalar { value, style, anchor_id, .. } => {
-                    let is_plain = matches!(style, ScalarStyle::Plain { .. });
-                    let is_null = is_plain && matches!(&*value, "~" | "null" | "Null" | "NULL");
-                    (if is_null { Value::Null } else { Value::Text(value.into_owned()) }, anchor_id)
+    let options = serde_saphyr::options! { with_snippet: false };
+    let file: Option<File> =
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+            // The parser may blame the line before a tab.
+            match first_indented_with(text, |space| space == '\t') {
+                Some(line) => {
+                    Fault::at(line, "YAML does not allow a tab as indentation; use spaces")
                 }
-                Event::SequenceStart { anchor_id, .. } => (Value::List(self.items()?), anchor_id),
-                Event::MappingStart { anchor_id, .. } => (Value::Map(self.entries()?), anchor_id),
-                Event::Alias { anchor_id, .. } => match self.anchors.get(&anchor_id) {
-                    Some(node) => return Ok(Some(Rc::clone(node))),
-                    None => bail!("{place}: this alias is inside the value that it names; move it out"),
+                None => Fault {
+                    line: error.location().map(|place| place.line() as usize),
+                    problem: explain(&error),
                 },
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
-                _ => continue,
-            };
-            let node = Rc::new(Node { place, value });
-            self.anchors.insert(anchor, Rc::clone(&node));
-            return Ok(Some(node));
-        }
-        Ok(None)
-    }
-
-    fn items(&mut self) -> Result<Vec<Rc<Node>>> {
-        std::iter::from_fn(|| self.node().transpose()).collect()
-    }
-
-    fn entries(&mut self) -> Result<Vec<Entry>> {
-        let (mut entries, mut merged) = (Vec::<Entry>::new(), Vec::new());
-        while let Some(name) = self.node()?
-            && let Some(node) = self.node()?
-        {
-            let place = name.place.clone();
-            let Value::Text(key) = &name.value else { bail!("{place}: a key must be a word, as in `key: value`") };
-            if key == "<<" {
-                merged.extend(merged_entries(&node)?);
-            } else {
-                ensure!(entries.iter().all(|entry| entry.key != *key), "{place}: this key is a duplicate; keep one");
-                entries.push(Entry { key: key.clone(), place, node });
             }
-        }
-        for entry in merged {
-            if entries.iter().all(|earlier| earlier.key != entry.key) {
-                entries.push(entry);
-            }
-        }
-        Ok(entries)
-    }
-
-    fn syntax_error(&self, error: &ScanError) -> anyhow::Error {
-        // The parser may blame the line before a tab.
-        match first_indented_with(self.text, |space| space == '\t') {
-            Some(tabbed) => anyhow!("{}: YAML does not allow a tab as indentation; use spaces", self.place(tabbed)),
-            None => anyhow!(
-                "{}: this is not valid YAML ({}); check the indentation and the space after each colon, \
-                 and put a value that holds `: `, `#` or `\\` in single quotes",
-                self.place(error.marker().line()),
-                error.info()
-            ),
-        }
-    }
-
-    fn place(&self, line: usize) -> String {
-        format!("{}, line {line}", self.path.display())
-    }
+        })?;
+    file.ok_or_else(|| {
+        Fault::from("the file is empty; it needs `server`, `logger` and `instances`")
+    })
 }
 
-/// What `<<` brings in: a map's entries, or those of a list of maps.
-fn merged_entries(node: &Rc<Node>) -> Result<Vec<Entry>> {
-    let sources = match &node.value {
-        Value::List(items) => items.as_slice(),
-        _ => std::slice::from_ref(node),
-    };
-    let mut merged = Vec::new();
-    for source in sources {
-        let Value::Map(entries) = &source.value else { bail!("{}: `<<` takes a map, as in `<<: *name`", source.place) };
-        merged.extend_from_slice(entries);
+fn explain(error: &Error) -> String {
+    match error.without_snippet() {
+        Error::SerdeUnknownField { field, .. } if TOKEN_KEYS.contains(&field.as_str()) => {
+            format!(
+                "remove `{field}`; each of the `instances` has its token in a file, named by `token_file`"
+            )
+        }
+        Error::SerdeUnknownField {
+            field, expected, ..
+        } => {
+            let is_word = field.len() <= 24
+                && field
+                    .chars()
+                    .all(|letter| letter.is_ascii_alphabetic() || "_-".contains(letter));
+            let named = if is_word {
+                format!("`{field}`")
+            } else {
+                "this".to_owned()
+            };
+            format!(
+                "{named} is not a key here; check its indentation, or use one of: {}",
+                expected.join(", ")
+            )
+        }
+        Error::DuplicateMappingKey { .. } => "this key is a duplicate; keep one".into(),
+        Error::MultipleDocuments { .. } => {
+            "a second YAML document starts here, and would be ignored; remove the `---` line".into()
+        }
+        Error::Unexpected { expected, .. } if expected.contains("mapping") => {
+            "this must be a map of `key: value` lines".into()
+        }
+        Error::Unexpected { expected, .. } if expected.contains("sequence") => {
+            "this must be a list; start each item on its own line with `- `".into()
+        }
+        Error::Unexpected { .. } => {
+            "this key takes one value, not a list or a map; put it in quotes".into()
+        }
+        _ => "this is not valid YAML; check the indentation and the space after each colon, \
+              and put a value that holds `: `, `#` or `\\` in single quotes"
+            .into(),
     }
-    Ok(merged)
 }
 
 /// The number of the first line, blank ones and comments aside, that has such a space in its indentation.
 fn first_indented_with(text: &str, is_odd: fn(char) -> bool) -> Option<usize> {
     let has_odd_space = |line: &str| {
         let content = line.trim_start();
-        !content.is_empty() && !content.starts_with('#') && line[..line.len() - content.len()].contains(is_odd)
+        !content.is_empty()
+            && !content.starts_with('#')
+            && line[..line.len() - content.len()].contains(is_odd)
     };
     text.lines().position(has_odd_space).map(|index| index + 1)
 }
@@ -145,8 +143,11 @@ fn first_indented_with(text: &str, is_odd: fn(char) -> bool) -> Option<usize> {
 /// Whether the line starts with a key whose `: ` only looks like one, as a Chinese input method or a web page gives it.
 fn has_odd_separator(line: &str) -> bool {
     let content = line.trim_start_matches([' ', '-']);
-    let after_key = content.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
+    let after_key =
+        content.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
     let gap = after_key.strip_prefix(':').unwrap_or(after_key);
     after_key.len() < content.len()
-        && gap.starts_with(|letter: char| letter == '：' || (letter.is_whitespace() && !letter.is_ascii()))
+        && gap.starts_with(|letter: char| {
+            letter == '：' || (letter.is_whitespace() && !letter.is_ascii())
+        })
 }

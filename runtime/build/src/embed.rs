@@ -1,0 +1,63 @@
+//! Turns components into machine code for the binary to embed.
+
+use std::{env, fs, path::PathBuf};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    compile::{Components, workspace},
+    engine_config::engine_config,
+    strip_wasi::without_wasi,
+};
+
+/// For a build script: builds `sallyport-<name>` for each name, and sets `SALLYPORT_COMPONENTS` to
+/// the folder that then holds `<name>.wasm` and `<name>.cwasm`.
+pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
+    for source in sources.iter().chain(&["wit", "Cargo.lock", "Cargo.toml"]) {
+        println!(
+            "cargo::rerun-if-changed={}",
+            workspace().join(source).display()
+        );
+    }
+    // Beside the profile folders, so that builds, tests and clippy share the work.
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let target_folder = out
+        .ancestors()
+        .nth(4)
+        .context("OUT_DIR is not in a target folder")?;
+    let components = Components {
+        folder: target_folder.join("components"),
+        is_release: env::var("PROFILE")? == "release",
+    };
+    components.compile_sealed()?;
+
+    let folder = components
+        .folder
+        .join("precompiled")
+        .join(components.profile());
+    fs::create_dir_all(&folder)?;
+    let engine = wasmtime::Engine::new(&engine_config(&env::var("TARGET")?)?)?;
+    // Even an empty module records the compiler's version, target and settings.
+    let compiler = engine.precompile_module(b"\0asm\x01\0\0\0")?;
+    for name in names {
+        let module = components.module(name)?;
+        let stripper = include_str!("strip_wasi.rs");
+        let inputs = Sha256::new()
+            .chain_update(&module)
+            .chain_update(stripper)
+            .chain_update(&compiler);
+        let stamp = hex::encode(inputs.finalize());
+        let file = |extension| folder.join(name).with_extension(extension);
+        if fs::read_to_string(file("stamp")).is_ok_and(|last| last == stamp) {
+            continue;
+        }
+        let component =
+            without_wasi(&module).with_context(|| format!("cannot strip WASI from {name}"))?;
+        fs::write(file("cwasm"), engine.precompile_component(&component)?)?;
+        fs::write(file("wasm"), component)?;
+        fs::write(file("stamp"), stamp)?;
+    }
+    println!("cargo::rustc-env=SALLYPORT_COMPONENTS={}", folder.display());
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! The one way from a tool to an appliance, for every shell. No I/O, and no product by name.
+//!
+//! A [`Gate`] serves one tool call. Its unit is a [`Plan`]: it admits every step, reads what the
+//! steps would change, asks the person once, and then sends each step and screens its reply.
+//! A shell supplies the rest as a [`Platform`].
+//!
+//! The types hold a shell to that order. It can send only an [`Approved`] request, which only
+//! this crate makes and which one send uses up. It cannot read the [`RawReply`] that it returns.
+
+mod approved;
+mod caller;
+mod compare;
+mod confirm;
+mod diff;
+mod dry_run;
+mod event;
+mod gate;
+mod link;
+mod naming;
+mod plan;
+mod platform;
+mod preview;
+mod question;
+mod random;
+mod raw_reply;
+mod render;
+mod response;
+mod seal;
+mod sender;
+mod step;
+
+pub use approved::Approved;
+pub use caller::{Caller, Verdict};
+pub use event::{Decision, Event};
+pub use gate::{Call, Gate};
+pub use link::Link;
+pub use plan::Plan;
+pub use platform::{AuditError, Connection, Level, Lock, Need, Platform, SendError};
+pub use preview::{Item, Preview, StepPreview};
+pub use question::{ANSWER_SECONDS, Answer, Deferred, Offers, Question, RoundTrip};
+pub use random::random_text;
+pub use raw_reply::RawReply;
+pub use render::{Content, Rendered, Written, render};
+pub use response::{DryRun, Judgement, Payload, Report, Response, Stop};
+pub use seal::Seal;
+pub use sender::{MAX_CALL_TIME, MAX_REQUESTS};
+pub use step::{BodySchema, Step};

@@ -1,0 +1,304 @@
+//! Puts a write into words. Every name comes from the appliance, never from the request.
+//!
+//! A name that cannot be read stops nothing: the id is shown in its place.
+
+use std::collections::{BTreeMap, HashMap};
+
+use sallyport_policy::{
+    Change, Entities, Inspected, MASK, Part, Request, Write, WriteKind, visible,
+};
+use serde_json::Value;
+
+use crate::{
+    compare::{Comparison, IDS_PER_LOOKUP, Row, dropped_items, id_of, read_rows},
+    diff,
+    platform::Platform,
+    preview::{Item, StepPreview},
+    sender::Sender,
+};
+
+pub(crate) struct Namer<'a, P: Platform> {
+    pub sender: &'a mut Sender<P>,
+    pub entities: &'a dyn Entities,
+    pub request: &'a Inspected,
+    pub write: &'a Write,
+}
+
+impl<'a, P: Platform> Namer<'a, P> {
+    /// Also returns the entity at the request's path, if it was read.
+    pub async fn describe(mut self, comparison: &Comparison) -> (StepPreview, Option<Value>) {
+        let mut current = comparison.current.as_ref().map(|response| response.json());
+        let mut subjects = Vec::new();
+        for part in &self.write.parts {
+            subjects.push(self.subject(part, &mut current).await);
+        }
+        let count = match self.write.kind.is_batch() {
+            true => format!(" {} of the", comparison.rows.len()),
+            false => String::new(),
+        };
+        let heading = visible(&format!(
+            "{}{count} {}",
+            self.write.verb,
+            subjects.join(" of ")
+        ));
+
+        let names = self.look_up_names(&comparison.rows).await;
+        let items = comparison
+            .rows
+            .iter()
+            .zip(1..)
+            .map(|(row, number)| self.item(row, number, &names))
+            .collect();
+        let mut notes = Vec::from_iter(self.dependents(&comparison.rows).await);
+        let options = self.request.target.query.iter();
+        notes.extend(options.map(|(name, value)| visible(&format!("Option: {name}={value}"))));
+        (
+            StepPreview {
+                heading,
+                items,
+                notes,
+                cautions: comparison.route.cautions.clone(),
+            },
+            current,
+        )
+    }
+
+    async fn subject(&mut self, part: &Part, current: &mut Option<Value>) -> String {
+        let Some(path) = &part.path else {
+            return part.noun.clone();
+        };
+        let is_own_path = path == self.request.target.path.segments();
+        let entity = match current {
+            Some(entity) if is_own_path => Some(entity.clone()),
+            _ => {
+                self.read(Request::get(&self.request.target.api, path.clone()))
+                    .await
+            }
+        };
+        let name = entity
+            .as_ref()
+            .and_then(|entity| self.entities.name(entity));
+        if is_own_path {
+            *current = entity;
+        }
+        let id = path.last().cloned().unwrap_or_default();
+        format!("{} {}", part.noun, name.map_or(id, |name| quoted(&name)))
+    }
+
+    async fn read(&mut self, request: Request) -> Option<Value> {
+        let response = self.sender.read(request).await.ok()?;
+        response.succeeded().then(|| response.json())
+    }
+
+    async fn look_up_names(&mut self, rows: &[Row]) -> Names<'a> {
+        let mut wanted = BTreeMap::<_, Vec<i64>>::new();
+        for row in rows {
+            if let (Some(list), Some(id), Value::Null) = (self.write.list, row.id, &row.entity) {
+                wanted.entry(list).or_default().push(id);
+            }
+            for change in &row.changes {
+                for value in [&change.old, &change.new] {
+                    collect_references(self.entities, property_of(change), value, &mut wanted);
+                }
+            }
+        }
+        let mut names = Names {
+            entities: self.entities,
+            known: HashMap::new(),
+        };
+        for (list, mut ids) in wanted {
+            ids.sort_unstable();
+            ids.dedup();
+            for (id, row) in read_rows(self.sender, self.entities, list, &ids)
+                .await
+                .unwrap_or_default()
+            {
+                names
+                    .known
+                    .extend(self.entities.name(&row).map(|name| ((list, id), name)));
+            }
+        }
+        names
+    }
+
+    fn item(&self, row: &Row, number: usize, names: &Names<'_>) -> Item {
+        let name = match (self.entities.name(&row.entity), self.write.list, row.id) {
+            (Some(name), ..) => quoted(&name),
+            (None, Some(list), Some(id)) => names.of(list, id),
+            _ => format!("Item {number}"),
+        };
+        Item {
+            id: row.id,
+            name: self.write.kind.is_batch().then(|| visible(&name)),
+            changes: row.changes.clone(),
+            lines: row
+                .changes
+                .iter()
+                .map(|change| visible(&names.change(change, &row.entity)))
+                .collect(),
+        }
+    }
+
+    /// What a delete takes with it.
+    async fn dependents(&mut self, rows: &[Row]) -> Option<String> {
+        let ids: Vec<_> = match self.write.kind {
+            WriteKind::Delete => vec![self.request.target.path.last().parse().ok()?],
+            WriteKind::DeleteRows => rows.iter().filter_map(|row| row.id).collect(),
+            _ => return None,
+        };
+        let (mut noun, mut names) = ("", Vec::new());
+        for chunk in ids.chunks(IDS_PER_LOOKUP) {
+            let request;
+            (noun, request) = self.entities.dependents(self.write.list?, chunk)?;
+            let Some(Value::Array(children)) = self.read(request).await else {
+                return Some(format!(
+                    "Also deleted: the {noun} that belong to it, which could not be read."
+                ));
+            };
+            names.extend(
+                children
+                    .iter()
+                    .map(|child| quoted(&self.entities.name(child).unwrap_or_default())),
+            );
+        }
+        (!names.is_empty()).then(|| {
+            visible(&format!(
+                "Also deleted, {} {noun}: {}",
+                names.len(),
+                names.join(", ")
+            ))
+        })
+    }
+}
+
+/// The names of the entities that a write refers to, by list and id.
+struct Names<'a> {
+    entities: &'a dyn Entities,
+    known: HashMap<(&'static str, i64), String>,
+}
+
+impl Names<'_> {
+    fn of(&self, list: &'static str, id: i64) -> String {
+        self.known
+            .get(&(list, id))
+            .map_or_else(|| format!("id {id}"), |name| quoted(name))
+    }
+
+    /// `entity` is null where nothing is replaced.
+    fn change(&self, change: &Change, entity: &Value) -> String {
+        let Change { field, old, new } = change;
+        let property = property_of(change);
+        let (Value::Array(held), Value::Array(given)) = (old, new) else {
+            let before = if entity.is_null() {
+                String::new()
+            } else {
+                self.value(property, old) + " → "
+            };
+            return format!("{field}: {before}{}", self.value(property, new));
+        };
+        let removed = dropped_items(self.entities, change)
+            .into_iter()
+            .map(|item| self.held(property, item));
+        let is_new = |item: &&Value| !held.iter().any(|own| diff::contains(own, item));
+        let added = given
+            .iter()
+            .filter(is_new)
+            .map(|item| self.value(property, item));
+        let parts = [
+            ("removes", Vec::from_iter(removed)),
+            ("adds", Vec::from_iter(added)),
+        ];
+        let parts = parts.iter().filter(|(_, items)| !items.is_empty());
+        let parts: Vec<_> = parts
+            .map(|(verb, items)| format!("{verb} {}", items.join(", ")))
+            .collect();
+        format!(
+            "{field}: {}",
+            if parts.is_empty() {
+                "the same items".into()
+            } else {
+                parts.join("; ")
+            }
+        )
+    }
+
+    /// An item that the appliance itself sent, so that its name can be believed.
+    fn held(&self, property: &str, item: &Value) -> String {
+        let name = self.entities.id(item).and(self.entities.name(item));
+        name.map_or_else(|| self.value(property, item), |name| quoted(&name))
+    }
+
+    fn value(&self, property: &str, value: &Value) -> String {
+        let reference =
+            reference(self.entities, property, value).map(|(list, id)| self.of(list, id));
+        match (value, reference) {
+            (Value::Array(items), _) if !items.is_empty() => items
+                .iter()
+                .map(|item| self.value(property, item))
+                .collect::<Vec<_>>()
+                .join(", "),
+            (Value::Object(members), reference) => {
+                // The appliance ignores a reference's own name, which could only mislead.
+                let is_shown = |name: &str| {
+                    reference.is_none()
+                        || !(name.ends_with("Name") || name.eq_ignore_ascii_case("Id"))
+                };
+                let shown = members
+                    .iter()
+                    .filter(|(name, value)| is_shown(name) && !value.is_null());
+                let shown: Vec<_> = shown
+                    .map(|(name, value)| format!("{name}: {}", self.value(name, value)))
+                    .collect();
+                match reference {
+                    Some(name) if shown.is_empty() => name,
+                    Some(name) => format!("{name} ({})", shown.join(", ")),
+                    None => format!("({})", shown.join(", ")),
+                }
+            }
+            (_, Some(name)) => name,
+            (Value::Null | Value::Array(_), _) => "none".into(),
+            (Value::String(text), _) if text == MASK => MASK.into(),
+            (Value::String(text), _) => quoted(text),
+            (other, _) => other.to_string(),
+        }
+    }
+}
+
+/// The property that a change's ids are filed under: `Asset` for `Asset.Id`.
+fn property_of(change: &Change) -> &str {
+    let field = change.field.strip_suffix(".Id").unwrap_or(&change.field);
+    field.rsplit('.').next().unwrap_or_default()
+}
+
+fn reference(
+    entities: &dyn Entities,
+    property: &str,
+    value: &Value,
+) -> Option<(&'static str, i64)> {
+    Some((entities.referent(property, value)?, id_of(entities, value)?))
+}
+
+fn collect_references(
+    entities: &dyn Entities,
+    property: &str,
+    value: &Value,
+    wanted: &mut BTreeMap<&'static str, Vec<i64>>,
+) {
+    match (reference(entities, property, value), value) {
+        (Some((list, id)), _) => wanted.entry(list).or_default().push(id),
+        (None, Value::Array(items)) => items
+            .iter()
+            .for_each(|item| collect_references(entities, property, item, wanted)),
+        (None, Value::Object(members)) => {
+            members
+                .iter()
+                .for_each(|(name, member)| collect_references(entities, name, member, wanted));
+        }
+        _ => {}
+    }
+}
+
+/// A quote inside a name cannot pass for its end.
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}

@@ -1,0 +1,365 @@
+//! Sends one admitted request: limits, token, audit lines, and what its answer means.
+
+use std::{sync::Arc, time::Duration};
+
+use sallyport_policy::{
+    Actor, Admitted, Effects, Entities, Inspected, Method, Policy, Refusal, Request, Rule, Unmasked,
+};
+use serde_json::Value;
+use zeroize::Zeroizing;
+
+use crate::{
+    approved::Approved,
+    caller::{Caller, Verdict},
+    event::{Decision, Event},
+    platform::{Connection, Need, Platform, SendError},
+    raw_reply::{Asked, Opened, RawReply},
+    response::{Response, Stop},
+};
+
+/// For one call, in every shell.
+pub const MAX_REQUESTS: u32 = 2000;
+/// No request starts later than this.
+pub const MAX_CALL_TIME: Duration = Duration::from_secs(300);
+/// A proxy's word that it lost the appliance, which may have acted by then.
+const GATEWAY_FAILURES: [u16; 4] = [502, 504, 520, 524];
+const AUDIT_FAILED: &str = "SALLYPORT_AUDIT_FILE cannot be written. An operator must mend that";
+
+pub(crate) struct Sender<P: Platform> {
+    pub platform: P,
+    pub policy: Arc<Policy>,
+    pub caller: Arc<Caller>,
+    pub tool: String,
+    pub instance: Option<String>,
+    /// A request that changes something may have reached the appliance.
+    pub has_written: bool,
+    /// Why nothing more may be sent in this call.
+    pub halted: Option<&'static str>,
+    requests: u32,
+    /// The request that is on its way, in case the call is dropped meanwhile.
+    in_flight: Option<Event>,
+}
+
+impl<P: Platform> Drop for Sender<P> {
+    fn drop(&mut self) {
+        if let Some(event) = self.in_flight.take() {
+            self.platform.record(event.with(Decision::Cancelled, None));
+        }
+    }
+}
+
+impl<P: Platform> Sender<P> {
+    pub fn new(
+        platform: P,
+        policy: Arc<Policy>,
+        caller: Arc<Caller>,
+        tool: String,
+        instance: Option<String>,
+    ) -> Self {
+        Self {
+            platform,
+            policy,
+            caller,
+            tool,
+            instance,
+            has_written: false,
+            halted: None,
+            requests: 0,
+            in_flight: None,
+        }
+    }
+
+    /// Admits a request, or records why not.
+    pub fn admit(&self, actor: Actor<'_>, request: Request) -> Result<Admitted, Refusal> {
+        let event = self.event_for(&request.api, request.method, &request.path);
+        self.policy
+            .admit(actor, request)
+            .inspect_err(|refusal| self.record_refusal(&event, refusal))
+    }
+
+    /// One of the gate's own reads. The operator's rules apply to it too.
+    pub async fn read(&mut self, request: Request) -> Result<Response, Stop> {
+        let admitted = self.admit(Actor::Gate, request)?;
+        Ok(self.exchange(&admitted, None, false).await?.response)
+    }
+
+    /// The same, with the entity in the form in which an edit must send it back.
+    pub async fn read_for_edit(
+        &mut self,
+        request: Request,
+    ) -> Result<(Response, Option<Unmasked>), Stop> {
+        let admitted = self.admit(Actor::Gate, request)?;
+        let opened = self.exchange(&admitted, None, true).await?;
+        Ok((opened.response, opened.unmasked))
+    }
+
+    /// `edited` is the whole entity that an edit sends in place of its patch.
+    pub async fn send(
+        &mut self,
+        request: &Admitted,
+        edited: Option<&Unmasked>,
+    ) -> Result<Opened, Stop> {
+        self.exchange(request, edited, false).await
+    }
+
+    /// Asks the appliance whose token this is, and returns that user's id.
+    pub async fn current_user(&mut self) -> Result<i64, Stop> {
+        let policy = self.policy.clone();
+        let (Some(entities), Some(request)) =
+            (policy.product.entities(), policy.admit_current_user())
+        else {
+            return Err(Stop::Unavailable(
+                "This appliance does not tell who is signed in.".into(),
+            ));
+        };
+        let response = self.exchange(&request, None, false).await?.response;
+        let user = response.json();
+        let id = entities
+            .id(&user)
+            .and_then(Value::as_i64)
+            .filter(|_| response.succeeded() && user.is_object());
+        let Some(id) = id else {
+            return Err(Stop::Unavailable(format!(
+                "Nothing was sent: the appliance did not say who is signed in (HTTP {}). Try again.",
+                response.status
+            )));
+        };
+        self.caller
+            .note_user(id, &entities.name(&user).unwrap_or_else(|| id.to_string()));
+        Ok(id)
+    }
+
+    pub async fn connect(&mut self, effects: Effects) -> Result<Connection, Stop> {
+        if let Some(why) = self.halted {
+            return Err(Stop::Unavailable(why.into()));
+        }
+        let need = if effects.contains(Effects::ANONYMOUS) {
+            Need::NoToken
+        } else if effects.contains(Effects::SIGNS_OUT) {
+            Need::HeldToken
+        } else {
+            Need::Token
+        };
+        self.platform.connect(need, self.has_written).await
+    }
+
+    pub fn event(&self, request: &Inspected) -> Event {
+        let target = &request.target;
+        let mut event = self.event_for(&target.api, target.method, target.path.segments());
+        if let (Some(entities), Some(body)) = (self.batch_entities(request), &request.shown_body) {
+            event.ids = ids_in(entities, body);
+        }
+        event
+    }
+
+    pub fn wait_for_answer(&mut self) -> Stop {
+        const ASKED: &str = "The person is being asked first.";
+
+        self.halted = Some(ASKED);
+        Stop::Unavailable(ASKED.into())
+    }
+
+    pub fn refuse(&self, request: &Inspected, refusal: Refusal) -> Stop {
+        self.record_refusal(&self.event(request), &refusal);
+        refusal.into()
+    }
+
+    pub fn record_refusal(&self, event: &Event, refusal: &Refusal) {
+        self.platform
+            .record(event.with(Decision::Refused(refusal.rule), None));
+    }
+
+    fn event_for(&self, api: &str, method: Method, path: &[String]) -> Event {
+        Event {
+            caller: self.caller.label(),
+            tool: self.tool.clone(),
+            instance: self.instance.clone(),
+            method,
+            route: format!("{}/{}", self.policy.root(api), path.join("/")),
+            ids: Vec::new(),
+            decision: Decision::Sending,
+            status: None,
+        }
+    }
+
+    fn batch_entities(&self, request: &Inspected) -> Option<&dyn Entities> {
+        let entities = self
+            .policy
+            .product
+            .entities()
+            .filter(|_| request.route.effects.changes())?;
+        entities
+            .describe(&request.target)
+            .kind
+            .is_batch()
+            .then_some(entities)
+    }
+
+    async fn exchange(
+        &mut self,
+        request: &Admitted,
+        edited: Option<&Unmasked>,
+        is_for_edit: bool,
+    ) -> Result<Opened, Stop> {
+        let effects = request.route.effects;
+        let body = edited
+            .map(|edited| &edited.entity)
+            .or(request.body.as_ref());
+        let (connection, reply) = self.send_until_taken(request, body).await?;
+        let status = reply.status();
+
+        let mut secrets = request.secrets.clone();
+        secrets.extend(edited.iter().flat_map(|edited| edited.secrets.clone()));
+        let asked = Asked {
+            route: request.route.clone(),
+            secrets,
+            origin: connection.origin,
+            is_for_edit,
+        };
+        let opened = self.screen(reply, asked).await;
+
+        let mut event = self.event(request);
+        if let (true, Some(entities), Some(opened)) =
+            (event.ids.is_empty(), self.batch_entities(request), &opened)
+        {
+            event.ids = ids_in(entities, &opened.response.json());
+        }
+        self.finish(event.with(Decision::Sent, Some(status)));
+        if effects.changes() && GATEWAY_FAILURES.contains(&status) {
+            return Err(Stop::OutcomeUnknown(format!(
+                "A gateway answered HTTP {status} in place of the appliance."
+            )));
+        }
+        opened.ok_or_else(|| unanswered(effects, "The reply could not be screened.".into()))
+    }
+
+    /// Only a request that the appliance never took in is sent a second time.
+    async fn send_until_taken(
+        &mut self,
+        request: &Admitted,
+        body: Option<&Value>,
+    ) -> Result<(Connection, RawReply), Stop> {
+        let effects = request.route.effects;
+        let had_written = self.has_written;
+        let (mut may_try_again, mut may_renew) = (true, !effects.contains(Effects::SIGNS_OUT));
+        loop {
+            let connection = self.connect(effects).await?;
+            let event = self.event(request);
+            self.clear_to_send(&event, effects).await?;
+
+            self.in_flight = Some(event.clone());
+            self.has_written = had_written || effects.changes();
+            let approved = Approved {
+                method: request.target.method,
+                target: request.target.encode(self.policy.root(&request.target.api)),
+                body: body.map(|body| Zeroizing::new(body.to_string())),
+                effects,
+            };
+            let error = match self.platform.send(approved).await {
+                Ok(reply) if self.judge_token(request, reply.status()).await && may_renew => {
+                    self.finish(event.with(Decision::Sent, Some(reply.status())));
+                    self.has_written = had_written;
+                    may_renew = false;
+                    continue;
+                }
+                Ok(reply) => return Ok((connection, reply)),
+                Err(error) => error,
+            };
+
+            self.finish(event.with(Decision::NoAnswer, None));
+            if let SendError::Unanswered(why) = error {
+                return Err(unanswered(effects, why));
+            }
+            self.has_written = had_written;
+            match error {
+                SendError::TryAgain if may_try_again => may_try_again = false,
+                SendError::NotSent(why) => return Err(Stop::Unavailable(why)),
+                _ => {
+                    return Err(Stop::Unavailable(
+                        "Nothing was sent: the connection failed again.".into(),
+                    ));
+                }
+            }
+        }
+    }
+
+    /// The call's limits, and the audit line that must precede a change or a reveal.
+    async fn clear_to_send(&mut self, event: &Event, effects: Effects) -> Result<(), Refusal> {
+        self.requests = self.requests.saturating_add(1);
+        if self.requests > MAX_REQUESTS || self.platform.elapsed() > MAX_CALL_TIME {
+            let seconds = MAX_CALL_TIME.as_secs();
+            let reason = format!(
+                "one call may make {MAX_REQUESTS} requests in {seconds} seconds. Ask for less"
+            );
+            return Err(Refusal::new(Rule::Limit, reason));
+        }
+        if !effects.changes() && !effects.intersects(Effects::REVEALS | Effects::SIGNS_OUT) {
+            return Ok(());
+        }
+        let recorded = self.platform.record_intent(event.clone()).await;
+        // Ending a sign-in is safer done unrecorded than left undone.
+        if recorded.is_ok() || effects.contains(Effects::SIGNS_OUT) {
+            return Ok(());
+        }
+        let refusal = Refusal::new(Rule::Audit, AUDIT_FAILED);
+        self.record_refusal(event, &refusal);
+        Err(refusal)
+    }
+
+    /// Takes in what a status says of the token. True if it was rejected, and another can be had.
+    async fn judge_token(&mut self, request: &Admitted, status: u16) -> bool {
+        let effects = request.route.effects;
+        if effects.contains(Effects::ANONYMOUS) {
+            return false;
+        }
+        let succeeded = (200..300).contains(&status);
+        self.caller.note_verdict(match status {
+            401 => Verdict::Rejected,
+            // A route that the table lacks may be open to anyone.
+            _ if succeeded && request.route.template.is_some() => Verdict::Accepted,
+            _ => Verdict::Inconclusive,
+        });
+        let is_dead = status == 401 || (succeeded && effects.contains(Effects::SIGNS_OUT));
+        if !is_dead {
+            return false;
+        }
+        let can_renew = self.platform.drop_token().await;
+        if !can_renew {
+            self.halted =
+                Some("Nothing more was sent: the appliance rejected the token. Sign in again.");
+        }
+        can_renew && status == 401
+    }
+
+    async fn screen(&mut self, reply: RawReply, asked: Asked) -> Option<Opened> {
+        if !reply.is_large() {
+            return Some(reply.screen(&*self.policy.product, &asked));
+        }
+        let policy = self.policy.clone();
+        self.platform
+            .compute(move || reply.screen(&*policy.product, &asked))
+            .await
+    }
+
+    fn finish(&mut self, event: Event) {
+        self.in_flight = None;
+        self.platform.record(event);
+    }
+}
+
+fn unanswered(effects: Effects, why: String) -> Stop {
+    if effects.changes() {
+        Stop::OutcomeUnknown(why)
+    } else {
+        Stop::Unavailable(why)
+    }
+}
+
+fn ids_in(entities: &dyn Entities, batch: &Value) -> Vec<Value> {
+    let items = batch.as_array().into_iter().flatten();
+    items
+        .filter_map(|item| entities.id(item))
+        .filter(|id| id.is_number() || id.is_string())
+        .cloned()
+        .collect()
+}

@@ -1,0 +1,215 @@
+//! The gate's platform in a native process, for one call.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use sallyport_gate::{
+    Answer, Approved, AuditError, Call, Connection, Decision, Event, Gate, Level, Lock, Need,
+    Platform, Question, RawReply, SendError, Stop,
+};
+use sallyport_observe::metrics;
+use sallyport_sandbox::Index;
+use sallyport_upstream::{Token, WireError};
+
+use crate::{
+    appliances::{CallState, Destination, sentence},
+    server::{LinkState, Server},
+};
+
+const CANNOT_ASK: &str =
+    "this client cannot ask for one (over HTTP that takes protocol 2026-07-28 with elicitation)";
+
+pub(crate) struct Native {
+    server: Arc<Server>,
+    pub call: CallState,
+    /// The W3C trace context to pass upstream.
+    trace: Vec<(&'static str, String)>,
+    started: Instant,
+    /// Where the last `connect` led.
+    destination: Option<Destination>,
+}
+
+impl Native {
+    pub(crate) fn gate(
+        server: &Arc<Server>,
+        call: CallState,
+        trace: Vec<(&'static str, String)>,
+    ) -> Gate<Self> {
+        let bound = Call {
+            policy: server.policy.clone(),
+            caller: call.context.caller.clone(),
+            tool: call.tool.clone(),
+            instance: call.instance.clone(),
+            page_url: call.context.public_url.clone(),
+        };
+        Gate::new(
+            Self {
+                server: server.clone(),
+                call,
+                trace,
+                started: Instant::now(),
+                destination: None,
+            },
+            bound,
+        )
+    }
+
+    pub(crate) async fn catalog(&mut self) -> Result<Arc<Index>, String> {
+        self.server.appliances.catalog(&mut self.call).await
+    }
+
+    /// The appliance's host and the token of the last request, unless the server's own stands for nobody.
+    pub(crate) fn sign_in(&self) -> Option<(&str, &Token)> {
+        let destination = self
+            .destination
+            .as_ref()
+            .filter(|_| self.call.instance.is_none())?;
+        Some((destination.origin.host(), destination.token.as_deref()?))
+    }
+
+    fn scrubbed(&self, event: Event) -> Event {
+        Event {
+            route: self.call.context.scrub(&event.route),
+            ..event
+        }
+    }
+}
+
+impl Platform for Native {
+    async fn connect(&mut self, need: Need, has_written: bool) -> Result<Connection, Stop> {
+        if self.call.asker.deferred.is_some() {
+            return Err(Stop::Unavailable("The person is being asked first.".into()));
+        }
+        self.call.has_written = has_written;
+        let destination = self.server.appliances.connect(&mut self.call, need).await?;
+        let origin = destination.origin.base().to_owned();
+        self.destination = Some(destination);
+        Ok(Connection { origin })
+    }
+
+    async fn send(&mut self, request: Approved) -> Result<RawReply, SendError> {
+        let destination = self
+            .destination
+            .as_ref()
+            .ok_or_else(|| SendError::NotSent("No appliance is connected.".into()))?;
+        let token = destination
+            .token
+            .as_deref()
+            .filter(|_| request.needs_token());
+        match destination.origin.send(request, token, &self.trace).await {
+            Ok(reply) => Ok(reply),
+            Err(WireError::Distrusted(certificate)) => {
+                let trusted = self
+                    .server
+                    .appliances
+                    .ask_trust(&mut self.call, &certificate)
+                    .await;
+                Err(trusted.map_or_else(SendError::NotSent, |()| SendError::TryAgain))
+            }
+            Err(error) if error.may_have_arrived() => Err(SendError::Unanswered(sentence(&error))),
+            Err(error) => Err(SendError::NotSent(sentence(&error))),
+        }
+    }
+
+    async fn drop_token(&mut self) -> bool {
+        match self
+            .destination
+            .as_ref()
+            .and_then(|destination| destination.token.as_ref())
+        {
+            Some(token) => self.server.appliances.drop_token(&self.call, token).await,
+            None => false,
+        }
+    }
+
+    fn cannot_ask(&self) -> Option<&'static str> {
+        (!self.call.asker.offers().form).then_some(CANNOT_ASK)
+    }
+
+    async fn ask(&mut self, subject: &str, question: &Question) -> Answer {
+        self.call
+            .asker
+            .ask(subject, question, self.call.has_written)
+            .await
+    }
+
+    async fn offer(&mut self, url: &str, question: &Question) -> Answer {
+        self.call
+            .asker
+            .show(url, question, self.call.has_written)
+            .await
+    }
+
+    async fn record_intent(&mut self, event: Event) -> Result<(), AuditError> {
+        self.server
+            .audit
+            .record_intent(&self.scrubbed(event))
+            .await
+            .map_err(|error| {
+                tracing::error!(%error, "cannot write the audit file");
+                AuditError
+            })
+    }
+
+    fn record(&self, event: Event) {
+        let event = self.scrubbed(event);
+        let Event {
+            caller,
+            tool,
+            route,
+            ..
+        } = &event;
+        match event.decision {
+            Decision::Refused(rule) => {
+                metrics::refusal(rule.into());
+                tracing::debug!(caller, tool, %rule, "a request was refused");
+            }
+            Decision::Revealed => tracing::info!(caller, route, "a credential was retrieved"),
+            Decision::LinkIssued => _ = self.server.link_state.send_replace(LinkState::Waiting),
+            _ => {}
+        }
+        self.server.audit.record(&event);
+    }
+
+    fn log(&self, level: Level, line: &str) {
+        let (tool, request_id) = (&self.call.tool, &self.call.context.request_id);
+        match level {
+            Level::Debug => tracing::debug!(tool, request_id, "{line}"),
+            Level::Info => tracing::info!(tool, request_id, "{line}"),
+            Level::Warn => tracing::warn!(tool, request_id, "{line}"),
+            Level::Error => tracing::error!(tool, request_id, "{line}"),
+        }
+    }
+
+    fn scrub(&self, text: &str) -> String {
+        self.call.context.scrub(text)
+    }
+
+    async fn lock(&mut self, key: &str) -> Lock {
+        Box::new(self.server.locks.lock(key).await)
+    }
+
+    async fn sleep(&mut self, time: Duration) {
+        tokio::time::sleep(time).await;
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    async fn compute<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
+        // Masking builds a tree many times the size of the text.
+        static TURNS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
+        let turn = TURNS.acquire().await.ok()?;
+        let working = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work()
+        });
+        working.await.ok()
+    }
+}

@@ -1,0 +1,156 @@
+//! A server for one Safeguard appliance.
+
+mod catalog;
+mod connect;
+mod loading;
+mod vault;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use sallyport_gate::{Need, Stop};
+use sallyport_policy::{Guards, Policy};
+use sallyport_product_safeguard::{Safeguard, tool_settings};
+use sallyport_safeguard_session::{Password, Rsts, SignInError, TokenStore};
+use sallyport_sandbox::{Index, Precompiled};
+use sallyport_upstream::{Distrusted, Token, Trust};
+use serde_json::{Map, Value};
+
+pub use self::catalog::fetch_index;
+use self::vault::Vault;
+use crate::{
+    appliances::{Appliances, CallState, Destination},
+    server::{Parts, Server, ServerSettings},
+};
+
+/// Whose token goes with a request.
+pub enum Identity {
+    /// The process signs in: with this password, or else by device code.
+    SignIn(Option<Password>),
+    /// Each request brings its own.
+    Bearer,
+}
+
+pub struct SafeguardSettings {
+    /// Without one, the person is asked.
+    pub host: Option<String>,
+    pub trust: Trust,
+    pub timeout: Duration,
+    pub identity: Identity,
+    pub guards: Guards,
+    /// The thresholds that shape replies, under the component's names for them.
+    pub shaping: Map<String, Value>,
+}
+
+#[derive(Clone)]
+pub struct SafeguardServer {
+    pub server: Arc<Server>,
+    vault: Arc<Vault>,
+}
+
+impl SafeguardServer {
+    /// Starts loading the catalog in the background.
+    pub async fn start(settings: ServerSettings, safeguard: SafeguardSettings) -> Result<Self> {
+        let SafeguardSettings {
+            host,
+            trust,
+            timeout,
+            identity,
+            guards,
+            shaping,
+        } = safeguard;
+        let tokens = match identity {
+            Identity::SignIn(password) => Some(TokenStore::new(password)),
+            Identity::Bearer => None,
+        };
+        let vault = Arc::new(Vault::new(trust, timeout, settings.audit.clone(), tokens));
+        if let Some(host) = host {
+            vault.set_host(&host)?;
+        }
+        let parts = Parts {
+            tool_settings: tool_settings(&guards, shaping),
+            policy: Policy {
+                product: Box::new(Safeguard),
+                guards,
+            },
+            appliances: Box::new(vault.clone()),
+            tools: Precompiled::safeguard_tools(),
+        };
+        Ok(Self {
+            server: Server::start(settings, parts).await?,
+            vault,
+        })
+    }
+
+    /// The appliance's sign-in endpoints. None until its host is known.
+    pub fn rsts(&self) -> Option<Rsts> {
+        self.vault.rsts()
+    }
+
+    /// If a device code is waiting for the person, waits with it. True once that has signed the process in.
+    pub async fn finish_sign_in(&self) -> Result<bool, SignInError> {
+        match &self.vault.tokens {
+            Some(tokens) if tokens.is_waiting().await => Ok(tokens
+                .wait(Some(Duration::MAX))
+                .await
+                .transpose()?
+                .is_some()),
+            _ => Ok(false),
+        }
+    }
+}
+
+#[async_trait]
+impl Appliances for Arc<Vault> {
+    async fn connect(&self, call: &mut CallState, need: Need) -> Result<Destination, Stop> {
+        let token = match (need, self.tokens_for(call)) {
+            (Need::NoToken, _) => None,
+            (Need::HeldToken, Some(tokens)) => Some(tokens.held().await.ok_or(Stop::SignedOut)?),
+            _ => Some(
+                connect::token(self, call)
+                    .await
+                    .map_err(Stop::Unavailable)?,
+            ),
+        };
+        let rsts = connect::rsts(self, call).await.map_err(Stop::Unavailable)?;
+        Ok(Destination {
+            origin: rsts.origin,
+            token,
+        })
+    }
+
+    async fn ask_trust(
+        &self,
+        call: &mut CallState,
+        certificate: &Distrusted,
+    ) -> Result<(), String> {
+        connect::ask_trust(self, call, certificate).await
+    }
+
+    async fn drop_token(&self, call: &CallState, token: &Arc<Token>) -> bool {
+        let Some(tokens) = self.tokens_for(call) else {
+            return false;
+        };
+        tokens.forget(token).await;
+        true
+    }
+
+    async fn catalog(&self, call: &mut CallState) -> Result<Arc<Index>, String> {
+        loading::catalog(self, call).await
+    }
+
+    fn is_ready(&self) -> bool {
+        // An appliance that wants a token for its catalog gets one only from a call.
+        self.catalog.index().is_some() || self.catalog.needs_token()
+    }
+
+    async fn sign_out(&self) {
+        if let (Some(tokens), Some(rsts)) = (&self.tokens, self.rsts())
+            && let Some(token) = tokens.held().await
+        {
+            rsts.discard(&token).await;
+            tokens.forget(&token).await;
+        }
+    }
+}

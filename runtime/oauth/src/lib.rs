@@ -1,0 +1,10 @@
+//! What a browser meets: the OAuth bridge with its consent page, and the credential page.
+//!
+//! No request leaves state that a later one needs, so any replica with the same key can answer it.
+
+mod bridge;
+mod page;
+mod reveal;
+
+pub use bridge::{Bridge, BridgeSettings, DEFAULT_REDIRECTS, Opened, open_token};
+pub use reveal::{ReturnBy, Reveal};

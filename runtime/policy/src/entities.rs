@@ -1,0 +1,106 @@
+//! What a product that can be written to must add, so that the gate can lock, compare and name
+//! what a write touches. An entity is one stored object, such as a user.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    effects::Effects,
+    request::{Request, Target},
+};
+
+pub trait Entities: Sync {
+    /// Masks the secrets in a request's body, and returns them.
+    fn mask_body(&self, effects: Effects, body: &mut Value) -> Vec<String>;
+
+    /// How to have a secret set without choosing it. It completes a refusal.
+    fn secret_advice(&self) -> &'static str;
+
+    fn describe(&self, target: &Target) -> Write;
+
+    /// Why a person should confirm this change, if it is more than ordinary work.
+    fn review(&self, target: &Target, kind: WriteKind, change: &Change) -> Option<&'static str>;
+
+    /// Turns an entity as the appliance sent it into what a PUT must carry to leave it unchanged.
+    fn carry_over(&self, entity: Value) -> Unmasked;
+
+    /// The request whose reply is the signed-in user.
+    fn current_user(&self) -> Request;
+
+    /// The request for these rows of a list.
+    fn rows(&self, list: &str, ids: &[i64]) -> Request;
+
+    /// What is deleted together with these rows: its name, and the request that lists it.
+    fn dependents(&self, list: &str, ids: &[i64]) -> Option<(&'static str, Request)>;
+
+    /// The list that a property's value refers to.
+    fn referent(&self, property: &str, value: &Value) -> Option<&'static str>;
+
+    /// The id of an entity, or of an item of a batch or its reply.
+    fn id<'a>(&self, entity: &'a Value) -> Option<&'a Value>;
+
+    fn name(&self, entity: &Value) -> Option<String>;
+}
+
+/// A write, in the terms that the gate needs.
+pub struct Write {
+    pub kind: WriteKind,
+    /// Such as `Delete` or `Unlock:`.
+    pub verb: String,
+    /// What the path names, innermost first.
+    pub parts: Vec<Part>,
+    /// The top-level list that the path starts in, if the product knows it.
+    pub list: Option<&'static str>,
+    /// Writes with the same key take turns.
+    pub lock: Option<String>,
+}
+
+/// One thing that a path names.
+pub struct Part {
+    /// Such as `user`.
+    pub noun: String,
+    /// Where to read it, if it is one entity with a name.
+    pub path: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteKind {
+    /// The body takes the place of the entity at the path.
+    Replace,
+    /// The body takes the place of this list of references, such as a role's members.
+    ReplaceList(&'static str),
+    /// The body's items are added to this list of references, or removed from it.
+    EditList(&'static str),
+    Delete,
+    /// Each row of the body takes the place of the entity with its id.
+    ReplaceRows,
+    /// The body lists the ids to delete.
+    DeleteRows,
+    /// Any other request whose body is a list of items that succeed or fail alone.
+    Batch,
+    /// A create, or an action such as unlocking.
+    Other,
+}
+
+impl WriteKind {
+    pub fn is_batch(self) -> bool {
+        matches!(self, Self::ReplaceRows | Self::DeleteRows | Self::Batch)
+    }
+}
+
+/// One value that a write changes. Secrets are masked on both sides.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    /// A dotted path.
+    pub field: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+/// An entity that only the appliance may be shown. It has no `Debug`.
+pub struct Unmasked {
+    /// It still holds the mask where a value cannot be sent back.
+    pub entity: Value,
+    /// The texts in it that replies must not repeat.
+    pub secrets: Vec<String>,
+}

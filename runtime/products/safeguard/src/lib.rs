@@ -1,0 +1,21 @@
+//! What the gate must know of One Identity Safeguard: its routes, each tool's scope, its secrets
+//! and its entities. No I/O.
+
+mod certificate;
+mod check;
+mod entities;
+mod mask;
+mod names;
+mod probe;
+mod product;
+#[cfg(test)]
+mod properties;
+mod prose;
+mod review;
+mod routes;
+mod scope;
+mod screen;
+
+pub use product::{Safeguard, WIRE, parse_rules, tool_settings};
+pub use routes::{Row, SERVICES, table};
+pub use scope::{EXECUTE, RETRIEVE_CREDENTIAL};

@@ -1,0 +1,86 @@
+//! Which property names stand for a secret. They also cover names that a later appliance may add.
+
+const SECRET_ENDINGS: [&str; 38] = [
+    "password",
+    "passwords",
+    "passphrase",
+    "passcode",
+    "passwd",
+    "pwd",
+    "passwordhash",
+    "secret",
+    "secrets",
+    "token",
+    "privatekey",
+    "apikey",
+    "secretkey",
+    "clientkey",
+    "sharedkey",
+    "accesskey",
+    "encryptionkey",
+    "setupkey",
+    "totpkey",
+    "seed",
+    "recoverycode",
+    "recoverycodes",
+    "backupcodes",
+    "otpuri",
+    "credential",
+    "credentials",
+    "community",
+    CERTIFICATE_DATA,
+    "authorization",
+    "authorization_header",
+    "authenticationstring",
+    // A hardware security module's configuration, which for a cloud module holds a client secret.
+    "inifile",
+    "connectionstring",
+    "connectionfile",
+    "connectionuri",
+    "private_key",
+    "api_key",
+    "secret_key",
+];
+
+/// A secret only if it is more than a public certificate.
+pub(crate) const CERTIFICATE_DATA: &str = "base64certificatedata";
+
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    let name = name.as_bytes();
+    SECRET_ENDINGS.iter().any(|ending| {
+        let start = name.len().checked_sub(ending.len());
+        start.is_some_and(|start| name[start..].eq_ignore_ascii_case(ending.as_bytes()))
+    })
+}
+
+/// A vault entry's notes are where people keep recovery codes and PINs. An agent may write them.
+pub(crate) fn is_private_text(name: &str) -> bool {
+    name.eq_ignore_ascii_case("Notes")
+}
+
+/// Names that are secret on this route only.
+pub(crate) fn also_masked(template: Option<&str>) -> &'static [&'static str] {
+    match template {
+        Some(template) if template.starts_with("/v4/TaskLogs/") => &["Event"],
+        Some(template) if !template.contains("Totp") => &[],
+        _ => &["Code"],
+    }
+}
+
+/// The lower-case words of `CamelCase`, `snake_case` or spaced text.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut is_after_lower = false;
+    for letter in name.chars() {
+        if letter.is_uppercase() && is_after_lower {
+            spaced.push(' ');
+        }
+        is_after_lower = letter.is_lowercase();
+        spaced.push(if letter.is_alphanumeric() {
+            letter.to_ascii_lowercase()
+        } else {
+            ' '
+        });
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}

@@ -1,0 +1,225 @@
+//! The one token of a stdio process: one sign-in at a time, and never on disk.
+
+use std::{io::Write, sync::Arc, time::Duration};
+
+use sallyport_observe::unix_now;
+use sallyport_upstream::Token;
+use tokio::sync::{Mutex, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    device::{DevicePrompt, finish_device, start_device},
+    password::{Password, sign_in},
+    rsts::{Rsts, SignInError},
+};
+
+const RENEW_WITHIN_SECONDS: u64 = 300;
+
+/// None while the person has not decided.
+type Decided = Option<Result<Arc<Token>, SignInError>>;
+
+pub struct TokenStore {
+    password: Option<Arc<Password>>,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+enum State {
+    #[default]
+    SignedOut,
+    Waiting {
+        prompt: Arc<DevicePrompt>,
+        polls: watch::Receiver<Decided>,
+        _polling: AbortOnDropHandle<()>,
+    },
+    SignedIn {
+        token: Arc<Token>,
+        expires: Option<u64>,
+    },
+    PasswordRejected(SignInError),
+}
+
+pub enum Progress {
+    SignedIn(Arc<Token>),
+    /// A person has yet to approve; `is_new` the first time that this prompt is given out.
+    Waiting {
+        prompt: Arc<DevicePrompt>,
+        is_new: bool,
+    },
+}
+
+impl State {
+    fn signed_in(token: Arc<Token>) -> Self {
+        Self::SignedIn {
+            expires: token.expires(),
+            token,
+        }
+    }
+
+    fn token(&self) -> Option<Arc<Token>> {
+        match self {
+            Self::SignedIn { token, .. } => Some(token.clone()),
+            _ => None,
+        }
+    }
+
+    /// Takes in what the polling has found. A code that ended badly is forgotten, so the next call gets a new one.
+    fn settle(&mut self) {
+        let Self::Waiting { polls, .. } = self else {
+            return;
+        };
+        let decided = polls.borrow().clone();
+        match decided {
+            Some(Ok(token)) => *self = Self::signed_in(token),
+            Some(Err(error)) => {
+                tracing::warn!(%error, "the device sign-in ended");
+                *self = Self::SignedOut;
+            }
+            None => {}
+        }
+    }
+}
+
+impl TokenStore {
+    pub fn new(password: Option<Password>) -> Self {
+        Self {
+            password: password.map(Arc::new),
+            state: Arc::default(),
+        }
+    }
+
+    /// The token, signing in first if there is none.
+    pub async fn token(&self, rsts: &Rsts) -> Result<Progress, SignInError> {
+        let mut state = self.state.clone().lock_owned().await;
+        state.settle();
+        let is_ending = |expires: &Option<u64>| {
+            expires.is_some_and(|at| at < unix_now() + RENEW_WITHIN_SECONDS)
+        };
+        match (&*state, self.password.clone()) {
+            (State::PasswordRejected(error), _) => Err(error.clone()),
+            (State::SignedIn { token, expires }, password)
+                if password.is_none() || !is_ending(expires) =>
+            {
+                Ok(Progress::SignedIn(token.clone()))
+            }
+            (State::Waiting { prompt, .. }, _) => Ok(Progress::Waiting {
+                prompt: prompt.clone(),
+                is_new: false,
+            }),
+            (_, Some(password)) => {
+                // In a task of its own, so that a cancelled call cannot lose a rejection and cause a second try.
+                let rsts = rsts.clone();
+                let signing_in =
+                    tokio::spawn(async move { renew(&mut state, &rsts, &password).await });
+                signing_in
+                    .await
+                    .map_err(|error| SignInError::Failed(error.to_string()))?
+                    .map(Progress::SignedIn)
+            }
+            (_, None) => {
+                let prompt = Arc::new(start_device(rsts).await?);
+                *state = poll_in_background(rsts.clone(), prompt.clone());
+                Ok(Progress::Waiting {
+                    prompt,
+                    is_new: true,
+                })
+            }
+        }
+    }
+
+    pub async fn is_waiting(&self) -> bool {
+        matches!(*self.state.lock().await, State::Waiting { .. })
+    }
+
+    /// Waits for the person, for `at_most` or else for one more poll.
+    pub async fn wait(&self, at_most: Option<Duration>) -> Decided {
+        let (mut polls, interval) = match &*self.state.lock().await {
+            State::Waiting { polls, prompt, .. } => (polls.clone(), prompt.interval),
+            State::SignedIn { token, .. } => return Some(Ok(token.clone())),
+            _ => return None,
+        };
+        polls.mark_unchanged();
+        let _ = match at_most {
+            Some(at_most) => {
+                tokio::time::timeout(at_most, async {
+                    polls.wait_for(Option::is_some).await.is_ok()
+                })
+                .await
+            }
+            None => {
+                tokio::time::timeout(interval * 2, async { polls.changed().await.is_ok() }).await
+            }
+        };
+        polls.borrow().clone()
+    }
+
+    /// The token, if one is held.
+    pub async fn current(&self) -> Option<Arc<Token>> {
+        let mut state = self.state.lock().await;
+        state.settle();
+        state.token()
+    }
+
+    /// The same, but a sign-in that still waits for the person is given up.
+    pub async fn held(&self) -> Option<Arc<Token>> {
+        let mut state = self.state.lock().await;
+        state.settle();
+        if matches!(*state, State::Waiting { .. }) {
+            *state = State::SignedOut;
+        }
+        state.token()
+    }
+
+    /// Drops a token that is no longer valid, unless another call has already replaced it.
+    pub async fn forget(&self, dead: &Arc<Token>) {
+        let mut state = self.state.lock().await;
+        state.settle();
+        if matches!(&*state, State::SignedIn { token, .. } if Arc::ptr_eq(token, dead)) {
+            *state = State::SignedOut;
+        }
+    }
+}
+
+async fn renew(
+    state: &mut State,
+    rsts: &Rsts,
+    password: &Password,
+) -> Result<Arc<Token>, SignInError> {
+    let outcome = sign_in(rsts, password).await.map(Arc::new);
+    let next = match &outcome {
+        Ok(token) => State::signed_in(token.clone()),
+        Err(error) if error.is_rejection() => State::PasswordRejected(error.clone()),
+        // The old token is good for some minutes yet, or else the appliance will say so.
+        Err(error) => return state.token().ok_or_else(|| error.clone()),
+    };
+    if let State::SignedIn { token, .. } = std::mem::replace(state, next) {
+        rsts.discard(&token).await;
+    }
+    outcome
+}
+
+fn poll_in_background(rsts: Rsts, prompt: Arc<DevicePrompt>) -> State {
+    // Scripts read this line, so it bypasses the log's format. It holds nothing that only we should know.
+    let DevicePrompt {
+        url,
+        user_code,
+        expires_in,
+        ..
+    } = &*prompt;
+    let host = rsts.origin.host();
+    let _ = writeln!(
+        std::io::stderr(),
+        "SAFEGUARD_DEVICE_CODE: host={host} url={url} code={user_code} expires_in={expires_in}"
+    );
+    let (report, polls) = watch::channel(None);
+    let polled = prompt.clone();
+    let polling = tokio::spawn(async move {
+        let outcome = finish_device(&rsts, &polled, || drop(report.send_replace(None))).await;
+        report.send_replace(Some(outcome.map(Arc::new)));
+    });
+    State::Waiting {
+        prompt,
+        polls,
+        _polling: AbortOnDropHandle::new(polling),
+    }
+}

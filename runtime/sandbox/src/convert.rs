@@ -1,0 +1,155 @@
+//! Between the WIT's types and the gate's.
+//!
+//! The edge compiles this file too, over its own bindings, which have the same shape.
+
+use std::time::Duration;
+
+use sallyport_gate::{BodySchema, DryRun, Judgement, Level, Payload, Report, Response, Step, Stop};
+use sallyport_policy::{Change, Method, Refusal, Request, Rule};
+
+use crate::bindings::{http, log, types};
+
+pub fn step(request: http::Request) -> Step {
+    let api = match request.service {
+        types::Service::Core => "Core",
+        types::Service::Appliance => "Appliance",
+        types::Service::Notification => "Notification",
+        types::Service::Safeline => "SafeLine",
+    };
+    let method = match request.method {
+        types::Method::Get => Method::Get,
+        types::Method::Post => Method::Post,
+        types::Method::Put => Method::Put,
+        types::Method::Patch => Method::Patch,
+        types::Method::Delete => Method::Delete,
+    };
+    Step {
+        request: Request {
+            api: api.into(),
+            method,
+            path: request.path,
+            query: request.query,
+            body: request.body,
+        },
+        delay: Duration::from_millis(request.delay_ms.into()),
+        schema: request.schema.map(|schema| BodySchema {
+            writable: schema.writable,
+            read_only: schema.read_only,
+        }),
+    }
+}
+
+pub fn level(level: log::Level) -> Level {
+    match level {
+        log::Level::Debug => Level::Debug,
+        log::Level::Info => Level::Info,
+        log::Level::Warn => Level::Warn,
+        log::Level::Error => Level::Error,
+    }
+}
+
+pub fn report(report: Report) -> http::Report {
+    http::Report {
+        responses: report.responses.into_iter().map(response).collect(),
+        failure: report.stop.map(failure),
+    }
+}
+
+/// For a request that arrives outside a tool call.
+pub fn no_call() -> Refusal {
+    Refusal::new(Rule::ToolScope, "no tool call is under way")
+}
+
+pub fn rehearsal(dry_run: Result<DryRun, Stop>) -> Result<http::Rehearsal, http::Failure> {
+    let DryRun {
+        judgement,
+        body,
+        current,
+        preview,
+    } = dry_run.map_err(failure)?;
+    let summary = preview.text();
+    let items = preview.items.into_iter().map(|item| http::Item {
+        id: item.id,
+        name: item.name,
+        changes: changes(item.changes),
+    });
+    Ok(http::Rehearsal {
+        verdict: verdict(judgement),
+        body: body.map(|body| body.to_string()),
+        current: current.map(|entity| entity.to_string()),
+        summary,
+        items: items.collect(),
+    })
+}
+
+pub fn verdict(judgement: Judgement) -> http::Verdict {
+    match judgement {
+        Judgement::Allowed => http::Verdict::Allowed,
+        Judgement::NeedsConfirmation => http::Verdict::NeedsConfirmation,
+        Judgement::Refused(refused) => http::Verdict::Refused(refusal(refused)),
+    }
+}
+
+fn response(response: Response) -> http::Response {
+    let body = match response.payload {
+        Payload::Empty => http::Body::Empty,
+        Payload::Json(json) => http::Body::Json(json),
+        Payload::Text(text) => http::Body::Text(text),
+        Payload::Withheld(what) => http::Body::Withheld(what),
+        Payload::Unexpected(what) => http::Body::Unexpected(what),
+        Payload::Secret(handle) => http::Body::Secret(handle),
+        Payload::Link(url) => http::Body::Link(url),
+    };
+    let Response {
+        status,
+        masked,
+        location,
+        retry_after,
+        date,
+        ..
+    } = response;
+    http::Response {
+        status,
+        body,
+        masked,
+        location,
+        retry_after,
+        date,
+        changes: response.changes.map(changes),
+    }
+}
+
+fn changes(changes: Vec<Change>) -> Vec<http::Change> {
+    let convert = |Change { field, old, new }| http::Change {
+        field,
+        old: old.to_string(),
+        new: new.to_string(),
+    };
+    changes.into_iter().map(convert).collect()
+}
+
+fn failure(stop: Stop) -> http::Failure {
+    match stop {
+        Stop::Refused(refused) => http::Failure::Refused(refusal(refused)),
+        Stop::SignedOut => http::Failure::SignedOut,
+        Stop::Unavailable(why) => http::Failure::Unavailable(why),
+        Stop::Unreadable(answer) => http::Failure::Unreadable(response(*answer)),
+        Stop::OutcomeUnknown(why) => http::Failure::OutcomeUnknown(why),
+    }
+}
+
+fn refusal(refusal: Refusal) -> http::Refusal {
+    let rule = match refusal.rule {
+        Rule::SecretRoute => http::Rule::SecretRoute,
+        Rule::SecretProbe => http::Rule::SecretProbe,
+        Rule::Erases => http::Rule::Erases,
+        Rule::ReadOnlyProperty => http::Rule::ReadOnlyProperty,
+        Rule::Limit => http::Rule::Limit,
+        _ => http::Rule::Other,
+    };
+    http::Refusal {
+        rule,
+        text: refusal.to_string(),
+        properties: refusal.properties,
+    }
+}

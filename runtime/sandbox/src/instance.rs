@@ -1,0 +1,292 @@
+//! One instance's imports. `http` and `log` go to the host; `catalog`, `hints` and `query` are each
+//! answered by another component.
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use sallyport_gate::{Judgement, Report};
+use sallyport_observe::metrics;
+use tokio::sync::Semaphore;
+use wasmtime::{
+    Result,
+    component::{ComponentNamedList, HasSelf, InstancePre, Lift, Linker, Lower},
+};
+
+use crate::{
+    bindings::{
+        catalog::{self, Hits, NamedType, Operation, ValueType},
+        export,
+        hints::{self, Attempt, Hint, Rejection},
+        http, log, query,
+        types::{self, Method, Service},
+    },
+    budget::{Budget, Stopped, yielding_store},
+    code::{self, ENGINE, Precompiled},
+    convert,
+    engine_config::MEMORY_RESERVATION,
+    imports::Imports,
+    index::Index,
+};
+
+const HINTS_BYTES: usize = 32 << 20;
+const HINTS_TIME: Duration = Duration::from_secs(1);
+
+type Linked = LazyLock<Result<InstancePre<Call>>>;
+
+static HINTS: Linked = LazyLock::new(|| {
+    let mut linker = Linker::new(&ENGINE);
+    catalog::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
+    link(&linker, code::HINTS)
+});
+static QUERY: Linked = LazyLock::new(|| link(&Linker::new(&ENGINE), code::QUERY));
+
+/// Each program may take a quarter of the shared memory, so the rest wait their turn.
+static JQ_SLOTS: Semaphore = Semaphore::const_new(3);
+
+fn link(linker: &Linker<Call>, code: Precompiled) -> Result<InstancePre<Call>> {
+    linker.instantiate_pre(&code.load()?)
+}
+
+/// Everything that one instance can reach.
+pub(crate) struct Call {
+    pub budget: Budget,
+    compute: Duration,
+    /// Only a tool call has them.
+    pub imports: Option<Box<dyn Imports>>,
+    /// Fixed at first use, so that operation ids hold for the whole call.
+    index: Option<Arc<Index>>,
+}
+
+impl Call {
+    pub(crate) fn new(
+        budget: Budget,
+        compute: Duration,
+        imports: Option<Box<dyn Imports>>,
+    ) -> Self {
+        Self {
+            budget,
+            compute,
+            imports,
+            index: None,
+        }
+    }
+
+    /// `absent` is the answer while no catalog is loaded, which `status` reports.
+    fn look_up<P: ComponentNamedList + Lower, R: Lift>(
+        &self,
+        name: &str,
+        parameters: P,
+        absent: R,
+    ) -> Result<R> {
+        Ok(self
+            .index
+            .as_ref()
+            .map_or(Ok(absent), |index| index.ask(name, parameters))?)
+    }
+
+    /// Calls one function of a fresh instance that has this call's catalog, and no way out.
+    async fn fresh<P, R>(
+        &mut self,
+        linked: &Linked,
+        budget: Budget,
+        (interface, name): (&str, &str),
+        parameters: P,
+    ) -> Result<R, Stopped>
+    where
+        P: ComponentNamedList + Lower + Send + Sync,
+        R: Lift + Send + Sync + 'static,
+    {
+        let linked = linked
+            .as_ref()
+            .map_err(|error| wasmtime::format_err!("{error}"))?;
+        let call = Self {
+            index: self.index.clone(),
+            ..Self::new(budget, self.compute, None)
+        };
+        let mut store = yielding_store(call, |call| &mut call.budget);
+        let instance = linked.instantiate_async(&mut store).await?;
+        let function = export::<_, P, (R,)>(&mut store, &instance, interface, name)?;
+        Ok(function
+            .call_async(&mut store, parameters)
+            .await
+            .inspect_err(|_| metrics::trap())?
+            .0)
+    }
+
+    async fn jq<P: ComponentNamedList + Lower + Send + Sync, R>(
+        &mut self,
+        name: &str,
+        parameters: P,
+    ) -> Result<R, String>
+    where
+        Result<R, String>: Lift + Send + Sync + 'static,
+    {
+        let budget = Budget::new(MEMORY_RESERVATION, self.compute);
+        self.fresh(&QUERY, budget, ("query", name), parameters).await.unwrap_or_else(|stopped| {
+            Err(format!(
+                "the program was stopped: {stopped}. Check it for endless recursion, or read fewer rows or fields"
+            ))
+        })
+    }
+}
+
+impl types::Host for Call {}
+
+impl http::Host for Call {
+    async fn run(&mut self, steps: Vec<http::Request>) -> http::Report {
+        convert::report(match &mut self.imports {
+            Some(imports) => {
+                imports
+                    .run(steps.into_iter().map(convert::step).collect())
+                    .await
+            }
+            None => Report {
+                responses: Vec::new(),
+                stop: Some(convert::no_call().into()),
+            },
+        })
+    }
+
+    async fn rehearse(&mut self, request: http::Request) -> Result<http::Rehearsal, http::Failure> {
+        convert::rehearsal(match &mut self.imports {
+            Some(imports) => imports.dry_run(convert::step(request)).await,
+            None => Err(convert::no_call().into()),
+        })
+    }
+
+    fn judge(&mut self, tool: String, request: http::Request) -> http::Verdict {
+        convert::verdict(match &mut self.imports {
+            Some(imports) => imports.judge(&tool, convert::step(request).request),
+            None => Judgement::Refused(convert::no_call()),
+        })
+    }
+
+    fn signed_in(&mut self) -> Option<http::SignIn> {
+        self.imports.as_mut()?.signed_in()
+    }
+}
+
+impl log::Host for Call {
+    fn write(&mut self, level: log::Level, message: String) {
+        if let Some(imports) = &mut self.imports {
+            imports.log(convert::level(level), &message);
+        }
+    }
+
+    async fn progress(&mut self, message: String) {
+        if let Some(imports) = &mut self.imports {
+            imports.progress(&message).await;
+        }
+    }
+}
+
+impl catalog::Host for Call {
+    async fn status(&mut self) -> Result<Result<u32, String>> {
+        if let (None, Some(imports)) = (&self.index, &mut self.imports) {
+            match imports.catalog().await {
+                Ok(index) => self.index = Some(index),
+                Err(why) => return Ok(Err(why)),
+            }
+        }
+        let operations = self.index.as_ref().map(|index| index.operations);
+        Ok(operations.ok_or_else(|| "The API catalog is not available.".into()))
+    }
+
+    fn route(&mut self, path: Vec<String>) -> Result<Vec<Operation>> {
+        self.look_up("route", (path,), Vec::new())
+    }
+
+    fn search(
+        &mut self,
+        text: String,
+        service: Option<Service>,
+        method: Option<Method>,
+        skip: u32,
+        take: u32,
+        detailed: bool,
+    ) -> Result<Hits> {
+        self.look_up(
+            "search",
+            (text, service, method, skip, take, detailed),
+            Hits {
+                total: 0,
+                operations: Vec::new(),
+            },
+        )
+    }
+
+    fn templates(&mut self, method: Method) -> Result<Vec<String>> {
+        self.look_up("templates", (method,), Vec::new())
+    }
+
+    fn describe(&mut self, operation: u32, depth: u32, max_bytes: u32) -> Result<String> {
+        self.look_up("describe", (operation, depth, max_bytes), String::new())
+    }
+
+    fn properties(&mut self, operation: u32) -> Result<Vec<String>> {
+        self.look_up("properties", (operation,), Vec::new())
+    }
+
+    fn keys(&mut self, operation: u32) -> Result<Vec<String>> {
+        self.look_up("keys", (operation,), Vec::new())
+    }
+
+    fn body_type(&mut self, operation: u32) -> Result<Option<ValueType>> {
+        self.look_up("body-type", (operation,), None)
+    }
+
+    fn schema(&mut self, id: u32) -> Result<Option<NamedType>> {
+        self.look_up("schema", (id,), None)
+    }
+
+    fn error_text(&mut self, operation: Option<u32>, code: u32) -> Result<Option<String>> {
+        self.look_up("error-text", (operation, code), None)
+    }
+
+    fn enumerations(&mut self) -> Result<Vec<String>> {
+        self.look_up("enumerations", (), Vec::new())
+    }
+
+    fn enumeration(&mut self, name: String) -> Result<Vec<String>> {
+        self.look_up("enumeration", (name,), Vec::new())
+    }
+}
+
+impl hints::Host for Call {
+    async fn explain(
+        &mut self,
+        attempt: Attempt,
+        operation: Option<u32>,
+        rejection: Rejection,
+    ) -> Option<Hint> {
+        let budget = Budget::new(HINTS_BYTES, HINTS_TIME);
+        self.fresh(
+            &HINTS,
+            budget,
+            ("hints", "explain"),
+            (attempt, operation, rejection),
+        )
+        .await
+        .unwrap_or_default()
+    }
+
+    async fn similar(&mut self, wrong: String, known: Vec<String>) -> Vec<String> {
+        let budget = Budget::new(HINTS_BYTES, HINTS_TIME);
+        self.fresh(&HINTS, budget, ("hints", "similar"), (wrong, known))
+            .await
+            .unwrap_or_default()
+    }
+}
+
+impl query::Host for Call {
+    async fn check(&mut self, program: String) -> Result<(), String> {
+        self.jq("check", (program,)).await
+    }
+
+    async fn run(&mut self, program: String, input: String, now: u64) -> Result<String, String> {
+        let _slot = JQ_SLOTS.acquire().await;
+        self.jq("run", (program, input, now)).await
+    }
+}

@@ -1,0 +1,18 @@
+//! Runs the components. Every instance has a memory limit and a budget of running time, and no WASI.
+
+mod bindings;
+mod budget;
+mod code;
+pub mod convert;
+mod engine_config;
+mod imports;
+mod index;
+mod instance;
+mod toolset;
+
+pub use bindings::{http, tools, types};
+pub use budget::{Limits, Stopped};
+pub use code::Precompiled;
+pub use imports::Imports;
+pub use index::Index;
+pub use toolset::Toolset;

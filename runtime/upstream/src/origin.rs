@@ -1,0 +1,266 @@
+//! One appliance's address and its pool of kept-alive connections.
+
+use std::{io::Read, time::Duration};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Request, header};
+use http_body_util::{BodyExt, Full};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
+use sallyport_gate::{Approved, RawReply};
+use sallyport_observe::metrics;
+use sallyport_policy::{Method, Wire};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use url::Url;
+use zeroize::Zeroizing;
+
+use crate::{tls::Trust, token::Token, wire_error::WireError};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Under the minute after which many servers close an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+
+/// A larger reply waits for a slot, and is unpacked and screened off the threads that calls share.
+const SMALL_BYTES: usize = 512 << 10;
+
+static LARGE_REPLIES: Semaphore = Semaphore::const_new(8);
+
+pub struct Origin {
+    base: String,
+    wire: Wire,
+    timeout: Duration,
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+}
+
+/// A request of the host's own making: sign-in, the OpenAPI files, `doctor`. No tool's words go in one.
+pub struct OwnRequest<'a> {
+    pub method: Method,
+    pub target: &'a str,
+    pub token: Option<&'a Token>,
+    pub headers: &'a [(&'static str, String)],
+    /// The content type and the text.
+    pub body: Option<(&'static str, &'a str)>,
+    /// In place of the product's own limit.
+    pub max_reply_bytes: Option<usize>,
+}
+
+impl<'a> OwnRequest<'a> {
+    pub fn new(method: Method, target: &'a str) -> Self {
+        Self {
+            method,
+            target,
+            token: None,
+            headers: &[],
+            body: None,
+            max_reply_bytes: None,
+        }
+    }
+}
+
+pub struct OwnReply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+    slot: Option<SemaphorePermit<'static>>,
+}
+
+impl OwnReply {
+    pub fn succeeded(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Null if the body is not JSON.
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+}
+
+impl Origin {
+    /// `url` may have a path, below which the appliance's own paths then lie.
+    pub fn new(url: &Url, wire: Wire, trust: &Trust, timeout: Duration) -> Result<Self> {
+        let base = url.origin().ascii_serialization() + url.path().trim_end_matches('/');
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let mut tls = HttpsConnectorBuilder::new()
+            .with_tls_config(trust.client_config()?)
+            .https_or_http();
+        if let Some(name) = trust.server_name.clone() {
+            let name = name
+                .try_into()
+                .context("tls_server_name is not a host name")?;
+            tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
+        }
+        let mut client = Client::builder(TokioExecutor::new());
+        client
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_TIMEOUT);
+        Ok(Self {
+            base,
+            wire,
+            timeout,
+            client: client.build(tls.enable_http1().wrap_connector(tcp)),
+        })
+    }
+
+    /// The scheme, host and any port or path prefix, with no final slash.
+    pub fn base(&self) -> &str {
+        &self.base
+    }
+
+    /// The host and any port, for display.
+    pub fn host(&self) -> &str {
+        self.base.trim_start_matches("https://")
+    }
+
+    /// A GET for `doctor`. The body is null if it is not JSON.
+    pub async fn probe(
+        &self,
+        target: &'static str,
+        token: Option<&Token>,
+    ) -> Result<(u16, serde_json::Value), WireError> {
+        let reply = self
+            .exchange(OwnRequest {
+                token,
+                ..OwnRequest::new(Method::Get, target)
+            })
+            .await?;
+        Ok((reply.status, reply.json()))
+    }
+
+    /// The only way out for a tool's request. Only the gate can read what comes back.
+    pub async fn send(
+        &self,
+        request: Approved,
+        token: Option<&Token>,
+        headers: &[(&'static str, String)],
+    ) -> Result<RawReply, WireError> {
+        let body = request.body().map(|json| ("application/json", json));
+        let outgoing = OwnRequest {
+            token,
+            headers,
+            body,
+            ..OwnRequest::new(request.method(), request.target())
+        };
+        let OwnReply {
+            status,
+            headers,
+            body,
+            slot,
+        } = self.exchange(outgoing).await?;
+        let header = |name: &str| headers.get(name)?.to_str().ok();
+        Ok(RawReply::new(status, header, body, token.map_or("", Token::expose)).holding(slot))
+    }
+
+    pub async fn exchange(&self, outgoing: OwnRequest<'_>) -> Result<OwnReply, WireError> {
+        let limit = outgoing
+            .max_reply_bytes
+            .unwrap_or(self.wire.max_reply_bytes);
+        let request = self.request(outgoing).map_err(|_| WireError::Unsendable)?;
+        let reply = tokio::time::timeout(self.timeout, self.round_trip(request, limit)).await;
+        let reply = reply.unwrap_or(Err(WireError::Timeout(self.timeout)));
+        metrics::upstream(reply.as_ref().ok().map(|reply| reply.status));
+        reply
+    }
+
+    fn request(&self, outgoing: OwnRequest<'_>) -> http::Result<Request<Full<Bytes>>> {
+        let mut request = Request::builder()
+            .method(outgoing.method.as_str())
+            .uri(format!("{}{}", self.base, outgoing.target))
+            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT_ENCODING, "gzip")
+            .header(
+                header::USER_AGENT,
+                concat!("Sallyport/", env!("CARGO_PKG_VERSION")),
+            );
+        for (name, value) in outgoing.headers {
+            request = request.header(*name, value);
+        }
+        if let Some(token) = outgoing.token {
+            let mut value =
+                HeaderValue::from_maybe_shared(wiped(self.wire.credential(token.expose())))?;
+            value.set_sensitive(true);
+            request = request.header(self.wire.token_header, value);
+        }
+        match outgoing.body {
+            Some((kind, text)) => request
+                .header(header::CONTENT_TYPE, kind)
+                .body(wiped(text.to_owned()).into()),
+            None if outgoing.method == Method::Get => request.body(Full::default()),
+            // HTTP.sys refuses a write that has no length.
+            None => request
+                .header(header::CONTENT_LENGTH, 0)
+                .body(Full::default()),
+        }
+    }
+
+    async fn round_trip(
+        &self,
+        request: Request<Full<Bytes>>,
+        limit: usize,
+    ) -> Result<OwnReply, WireError> {
+        let response = self
+            .client
+            .request(request)
+            .await
+            .map_err(|error| WireError::from_client(&error))?;
+        let (parts, mut incoming) = response.into_parts();
+        let (mut body, mut slot) = (Vec::new(), None);
+        while let Some(frame) = incoming.frame().await {
+            body.extend_from_slice(
+                frame
+                    .map_err(|_| WireError::Broken)?
+                    .data_ref()
+                    .map_or(&[], |data| data),
+            );
+            if body.len() > limit {
+                return Err(WireError::TooLarge(limit));
+            } else if body.len() > SMALL_BYTES && slot.is_none() {
+                slot = LARGE_REPLIES.acquire().await.ok();
+            }
+        }
+        if !body.is_empty()
+            && parts
+                .headers
+                .get(header::CONTENT_ENCODING)
+                .is_some_and(|coding| coding == "gzip")
+        {
+            body = match gunzip(&body, SMALL_BYTES) {
+                Err(WireError::TooLarge(_)) => {
+                    if slot.is_none() {
+                        slot = LARGE_REPLIES.acquire().await.ok();
+                    }
+                    tokio::task::spawn_blocking(move || gunzip(&body, limit))
+                        .await
+                        .unwrap_or(Err(WireError::Broken))?
+                }
+                small => small?,
+            };
+        }
+        Ok(OwnReply {
+            status: parts.status.as_u16(),
+            headers: parts.headers,
+            body,
+            slot,
+        })
+    }
+}
+
+fn wiped(text: String) -> Bytes {
+    Bytes::from_owner(Zeroizing::new(text.into_bytes()))
+}
+
+fn gunzip(compressed: &[u8], limit: usize) -> Result<Vec<u8>, WireError> {
+    let mut plain = Vec::new();
+    let mut decoder = flate2::bufread::MultiGzDecoder::new(compressed).take(limit as u64 + 1);
+    match decoder.read_to_end(&mut plain) {
+        Ok(length) if length > limit => Err(WireError::TooLarge(limit)),
+        Ok(_) => Ok(plain),
+        Err(_) => Err(WireError::Broken),
+    }
+}

@@ -1,0 +1,86 @@
+//! One value of the config file. It keeps its text, as `version: 2.0` means "2.0", and its line.
+
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub struct Scalar(Option<Spanned<String>>);
+
+/// What is wrong with the file, and the fix.
+pub struct Fault {
+    pub line: Option<usize>,
+    pub problem: String,
+}
+
+impl Fault {
+    pub fn at(line: usize, problem: &str) -> Self {
+        Self {
+            line: Some(line),
+            problem: problem.into(),
+        }
+    }
+
+    /// A missing key has no line, so it gets that of its map.
+    pub fn within<T>(self, map: &Spanned<T>) -> Self {
+        Self {
+            line: self.line.or(Some(map.referenced.line() as usize)),
+            ..self
+        }
+    }
+}
+
+impl From<&str> for Fault {
+    fn from(problem: &str) -> Self {
+        Self {
+            line: None,
+            problem: problem.into(),
+        }
+    }
+}
+
+impl Scalar {
+    /// Trimmed. A blank value counts as absent.
+    pub fn text(&self) -> Option<&str> {
+        Some(self.0.as_ref()?.value.trim()).filter(|text| !text.is_empty())
+    }
+
+    pub fn required(&self, key: &str) -> Result<&str, Fault> {
+        self.text()
+            .ok_or_else(|| self.fault(key, "is required; give it a value"))
+    }
+
+    /// A fraction is dropped, as in v2.
+    pub fn integer(&self, key: &str) -> Result<Option<i64>, Fault> {
+        let Some(text) = self.text() else {
+            return Ok(None);
+        };
+        match text.replace('_', "").parse::<f64>() {
+            Ok(number) if number.is_finite() => Ok(Some(number as i64)),
+            _ => Err(self.fault(
+                key,
+                "must be a whole number; write digits only, with no unit",
+            )),
+        }
+    }
+
+    /// False when absent.
+    pub fn flag(&self, key: &str) -> Result<bool, Fault> {
+        match self.text().map(str::to_ascii_lowercase).as_deref() {
+            Some("true" | "yes" | "y" | "on") => Ok(true),
+            Some("false" | "no" | "n" | "off") | None => Ok(false),
+            Some(_) => Err(self.fault(key, "must be true or false")),
+        }
+    }
+
+    pub fn fault(&self, key: &str, problem: &str) -> Fault {
+        let line = self
+            .0
+            .as_ref()
+            .map(|value| value.referenced.line() as usize);
+        Fault {
+            line,
+            problem: format!("`{key}` {problem}"),
+        }
+    }
+}

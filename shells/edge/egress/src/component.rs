@@ -1,0 +1,123 @@
+//! The WIT exports, over the gate of the one call that this instance serves.
+
+use std::{
+    cell::{Cell, RefCell},
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
+
+use sallyport_gate::{Gate, Judgement, Report, Stop};
+
+use crate::{
+    bindings::{gate, http, log},
+    convert,
+    guards::{self, Configured},
+    platform::Edge,
+};
+
+const MAX_TOOL_IMPORT_CALLS: u32 = 20_000;
+
+thread_local! {
+    static CONFIGURED: RefCell<Option<Configured>> = const { RefCell::new(None) };
+    static GATE: RefCell<Option<Gate<Edge>>> = const { RefCell::new(None) };
+    static TOOL_IMPORT_CALLS: Cell<u32> = const { Cell::new(0) };
+}
+
+pub struct Egress;
+
+#[cfg(target_family = "wasm")]
+#[allow(unsafe_code, reason = "generated glue for the component ABI")]
+mod exported {
+    use super::Egress;
+    crate::bindings::export!(Egress with_types_in crate::bindings);
+}
+
+impl gate::Guest for Egress {
+    fn configure(product: gate::Product) -> Result<String, String> {
+        let (configured, tool_settings) = guards::configure(product)?;
+        CONFIGURED.set(Some(configured));
+        Ok(tool_settings.to_string())
+    }
+
+    fn offers(tool: String) -> bool {
+        CONFIGURED.with_borrow(|configured| {
+            configured
+                .as_ref()
+                .is_some_and(|Configured { policy, .. }| {
+                    policy.product.offers(&tool, &policy.guards)
+                })
+        })
+    }
+
+    fn bind(tool: String, appliance: gate::Appliance, client: Option<gate::Client>) {
+        let configured = CONFIGURED.with_borrow(Clone::clone);
+        GATE.set(configured.map(|configured| Edge::gate(configured, tool, appliance, client)));
+    }
+
+    fn reveal(handle: u32, heading: String) -> Option<String> {
+        GATE.with_borrow(|gate| Some(gate.as_ref()?.secret(handle)?.block(&heading).to_string()))
+    }
+
+    fn release() -> gate::Ending {
+        GATE.take()
+            .map_or(gate::Ending::Complete, |mut gate| gate.platform().ending())
+    }
+}
+
+impl http::Guest for Egress {
+    fn run(steps: Vec<http::Request>) -> http::Report {
+        let steps = steps.into_iter().map(convert::step).collect();
+        let report = with_gate(|gate| finished(gate.perform(steps)));
+        convert::report(report.unwrap_or_else(|| Report {
+            responses: Vec::new(),
+            stop: Some(convert::no_call().into()),
+        }))
+    }
+
+    fn rehearse(request: http::Request) -> Result<http::Rehearsal, http::Failure> {
+        let dry_run = with_gate(|gate| finished(gate.dry_run(convert::step(request))));
+        convert::rehearsal(dry_run.unwrap_or_else(|| Err(Stop::Refused(convert::no_call()))))
+    }
+
+    fn judge(tool: String, request: http::Request) -> http::Verdict {
+        let judgement = with_gate(|gate| gate.judge(&tool, convert::step(request).request));
+        convert::verdict(judgement.unwrap_or_else(|| Judgement::Refused(convert::no_call())))
+    }
+
+    fn signed_in() -> Option<http::SignIn> {
+        with_gate(|gate| gate.platform().sign_in())?
+    }
+}
+
+impl log::Guest for Egress {
+    fn write(level: log::Level, message: String) {
+        let level = convert::level(level);
+        if with_gate(|gate| gate.log(level, &message)).is_none() {
+            crate::log::write(level, &message);
+        }
+    }
+
+    /// A reply at the edge is one JSON document, so there is no stream to report on.
+    fn progress(_message: String) {
+        with_gate(|_| ());
+    }
+}
+
+/// None outside a call.
+fn with_gate<T>(work: impl FnOnce(&mut Gate<Edge>) -> T) -> Option<T> {
+    // Time spent here costs a tool none of its steps, so a loop over these imports needs its own end.
+    let earlier = TOOL_IMPORT_CALLS.replace(TOOL_IMPORT_CALLS.get() + 1);
+    assert!(
+        earlier < MAX_TOOL_IMPORT_CALLS,
+        "a tool called its imports without end"
+    );
+    GATE.with_borrow_mut(|gate| gate.as_mut().map(work))
+}
+
+/// The platform blocks in `wasi:io/poll` wherever it waits, so the gate's futures finish at once.
+fn finished<T>(future: impl Future<Output = T>) -> T {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => unreachable!("nothing at the edge yields"),
+    }
+}
