@@ -43,8 +43,8 @@ fn what_cannot_be_used_falls_back_with_a_warning() {
             "Safeguard:DefaultLimit is not usable",
         ),
         (
-            r#"{"Safeguard": {"DefaultLimt": 3}}"#,
-            "defaultlimt` is not a setting",
+            r#"{"Safeguard": {"Colour": 3}}"#,
+            "colour` is not a setting",
         ),
         (
             r#"{"DefaultLimit": 3}"#,

@@ -103,7 +103,7 @@ fn a_policy_file_with_no_rule_is_pointed_out() {
         .program
         .args(&["doctor", "--policy-file", &empty])
         .run("")
-        .fails(0, "holds no rule");
+        .prints(1, "holds no rule");
 }
 
 #[test]

@@ -112,6 +112,7 @@ fn a_sign_in_that_ends_after_a_write_never_has_the_write_repeated() {
     client.process().await_log("the API catalog is loaded");
     connect(&mut client).ok();
     vault.clear();
+    vault.configure(|behaviour| behaviour.device_auto_approve = false);
     vault.inject(answer("/service/", 1, 401, &[], "{}").method("GET"));
     let reply = client.execute("POST", "/v4/AssetAccounts/1/ChangePassword", json!({}));
     let methods: Vec<_> = vault

@@ -27,7 +27,10 @@ fn json_lines(log: &str) -> Vec<Value> {
 fn no_token_password_or_credential_is_logged_at_trace_level() {
     let vault = Vault::start();
     for era in ERAS {
-        let mut client = vault.stdio(era, &TRACE);
+        let mut client = vault.stdio(
+            era,
+            &[&TRACE[..], &[sallyport_test_support::INLINE]].concat(),
+        );
         let ask = json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "Patch night"});
         let id = client.call("Safeguard_OpenAccessRequest", ask).json()["data"]["Id"].clone();
         let retrieve = json!({"kind": "access-request-password", "accessRequestId": id});

@@ -8,7 +8,7 @@ use crate::{
 
 const CHANGES: [&str; 9] = [
     r#"POST /v4/Users {"Name":"new"}"#,
-    r#"PUT /v4/Users/6 {"Name":"new"}"#,
+    r#"PUT /v4/Users/99 {"Name":"new"}"#,
     "DELETE /v4/Users/6",
     "POST /v4/AssetAccounts/BatchDelete [12]",
     "POST /v4/AssetAccounts/1/ChangePassword",
@@ -80,29 +80,32 @@ fn read_only_sends_no_change_and_fetches_no_secret() {
 #[test]
 fn requests_lets_one_open_retrieve_and_close_but_not_approve() {
     let vault = Vault::start();
-    vault.on_every_transport(&[("SALLYPORT_ACCESS", "requests")], |mut client, _, _| {
-        let arguments = open_request(&mut client);
-        assert!(
+    vault.on_every_transport(
+        &[("SALLYPORT_ACCESS", "requests"), crate::INLINE],
+        |mut client, _, _| {
+            let arguments = open_request(&mut client);
+            assert!(
+                client
+                    .call(RETRIEVE, arguments.clone())
+                    .ok()
+                    .contains(CANARY)
+            );
             client
-                .call(RETRIEVE, arguments.clone())
-                .ok()
-                .contains(CANARY)
-        );
-        client
-            .call(
-                "Safeguard_CloseAccessRequest",
-                json!({"requestId": arguments["accessRequestId"]}),
-            )
-            .ok();
-        assert!(vault.routes().last().unwrap().ends_with("/CheckIn"));
-        for line in CHANGES {
-            assert_refused(&vault, &mut client, line, "access");
-        }
-        client
-            .call(RETRIEVE, password_history())
-            .fails_with("rule `access`");
-        assert_eq!(vault.routes(), [""; 0]);
-    });
+                .call(
+                    "Safeguard_CloseAccessRequest",
+                    json!({"requestId": arguments["accessRequestId"]}),
+                )
+                .ok();
+            assert!(vault.routes().last().unwrap().ends_with("/CheckIn"));
+            for line in CHANGES {
+                assert_refused(&vault, &mut client, line, "access");
+            }
+            client
+                .call(RETRIEVE, password_history())
+                .fails_with("rule `access`");
+            assert_eq!(vault.routes(), [""; 0]);
+        },
+    );
 }
 
 #[test]
@@ -134,7 +137,11 @@ fn tools_that_cannot_work_are_not_listed() {
         ),
         ("full", "deny POST /v4/AccessRequests", vec![open]),
     ] {
-        let rules = vault.program.write("policy", rules);
+        let rules = if rules.is_empty() {
+            String::new()
+        } else {
+            vault.program.write("policy", rules)
+        };
         let variables = [
             ("SALLYPORT_ACCESS", access),
             ("SALLYPORT_POLICY_FILE", &rules),
@@ -190,7 +197,7 @@ fn a_misspelt_setting_stops_the_start() {
     let vault = Vault::start();
     for (name, value, advice) in [
         ("SALLYPORT_ACCESS", "readonly", "full, requests, read-only"),
-        ("SALLYPORT_CREDENTIALS", "links", "inline, link, off"),
+        ("SALLYPORT_CREDENTIALS", "links", "link, inline, off"),
         (
             "SALLYPORT_CONFIRM",
             "delete",

@@ -48,54 +48,60 @@ fn verify(path: &str) -> Finished {
 fn requests_refusals_and_reveals_get_lines_without_secrets() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
-    vault.on_every_transport(&[(FILE, &path)], |mut client, transport, _| {
-        let before = events(&path).len();
-        client
-            .get("/v4/Users", "filter=Name eq 'in-the-query'")
+    vault.on_every_transport(
+        &[(FILE, &path), crate::INLINE],
+        |mut client, transport, _| {
+            let before = events(&path).len();
+            client
+                .get("/v4/Users", "filter=Name eq 'in-the-query'")
+                .ok();
+            send(
+                &mut client,
+                r#"PUT /v4/AssetAccounts/1/Password "in-the-body""#,
+            )
             .ok();
-        send(
-            &mut client,
-            r#"PUT /v4/AssetAccounts/1/Password "in-the-body""#,
-        )
-        .ok();
-        send(&mut client, "GET /v4/Backups/1/Download");
-        client.call(RETRIEVE, password_history()).ok();
-        let expected = [
-            "GET Users sent 200",
-            "PUT AssetAccounts/1/Password sending",
-            "PUT AssetAccounts/1/Password sent 204",
-            "GET Backups/1/Download refused:never",
-            "GET AssetAccounts/1/Passwords sending",
-            "GET AssetAccounts/1/Passwords sent 200",
-            "GET AssetAccounts/1/Passwords revealed 200",
-        ];
-        assert_eq!(events(&path)[before..], expected);
-        let last = lines(&path)
-            .into_iter()
-            .rfind(|line| line["tool"] == RETRIEVE)
-            .unwrap();
-        let keys: Vec<_> = last
-            .as_object()
-            .unwrap()
-            .keys()
-            .map(String::as_str)
-            .collect();
-        assert_eq!(
-            keys.join(" "),
-            "version time caller tool instance method route decision status previous hash"
-        );
-        assert_eq!(last["version"], 1);
-        chrono::DateTime::parse_from_rfc3339(last["time"].as_str().unwrap()).unwrap();
-        let caller = if transport == Transport::Stdio {
-            "local"
-        } else {
-            "user:"
-        };
-        assert!(
-            last["caller"].as_str().unwrap().starts_with(caller),
-            "{last}"
-        );
-    });
+            send(&mut client, "GET /v4/Backups/1/Download");
+            client.call(RETRIEVE, password_history()).ok();
+            let expected = [
+                "GET Users sent 200",
+                "PUT AssetAccounts/1/Password sending",
+                "PUT AssetAccounts/1/Password sent 204",
+                "GET Backups/1/Download refused:never",
+                "GET AssetAccounts/1/Passwords sending",
+                "GET AssetAccounts/1/Passwords sent 200",
+                "GET AssetAccounts/1/Passwords revealed 200",
+            ];
+            let mut events = events(&path).split_off(before);
+            // Over HTTP the gate asks who the caller is.
+            events.retain(|event| event != "GET Me sent 200");
+            assert_eq!(events, expected);
+            let last = lines(&path)
+                .into_iter()
+                .rfind(|line| line["tool"] == RETRIEVE)
+                .unwrap();
+            let keys: Vec<_> = last
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(String::as_str)
+                .collect();
+            assert_eq!(
+                keys.join(" "),
+                "version time caller tool instance method route decision status previous hash"
+            );
+            assert_eq!(last["version"], 1);
+            chrono::DateTime::parse_from_rfc3339(last["time"].as_str().unwrap()).unwrap();
+            let caller = if transport == Transport::Stdio {
+                "local"
+            } else {
+                "user:"
+            };
+            assert!(
+                last["caller"].as_str().unwrap().starts_with(caller),
+                "{last}"
+            );
+        },
+    );
     let text = fs::read_to_string(&path).unwrap();
     for secret in [CANARY, PASSWORD, "in-the-query", "in-the-body"] {
         assert!(!text.contains(secret), "{secret}");
@@ -234,7 +240,7 @@ fn verify_names_the_first_changed_or_missing_line() {
             |lines| lines[2] = lines[2].replace("\"time\":\"2", "\"time\":\"1"),
             "line 3 was changed",
         ),
-        (|lines| lines[2].truncate(40), "line 3 was changed"),
+        (|lines| lines[2].truncate(40), "line 3 is torn"),
         (|lines| _ = lines.remove(2), "line 3 is missing"),
         (|lines| _ = lines.remove(0), "line 1 is missing"),
         (|lines| lines.swap(1, 2), "line 2 is missing"),
@@ -261,7 +267,7 @@ fn verify_names_the_first_changed_or_missing_line() {
 fn a_write_or_reveal_that_cannot_be_recorded_is_not_sent() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
-    vault.on_every_transport(&[(FILE, &path)], |mut client, _, _| {
+    vault.on_every_transport(&[(FILE, &path), crate::INLINE], |mut client, _, _| {
         client
             .call("Safeguard_Discover", json!({"search": "users"}))
             .ok();
@@ -273,7 +279,7 @@ fn a_write_or_reveal_that_cannot_be_recorded_is_not_sent() {
         client
             .call(RETRIEVE, password_history())
             .fails_with("rule `audit`");
-        assert_eq!(vault.routes(), [""; 0]);
+        assert!(vault.routes().iter().all(|route| route == "GET /v4/Me"));
         assert_sent(&vault, &mut client, "GET /v4/Users");
         fs::remove_dir(&path).unwrap();
         assert_sent(&vault, &mut client, "DELETE /v4/Users/99");
@@ -341,7 +347,11 @@ fn a_fifo_as_the_file_stops_the_start() {
 fn an_invented_bearer_cannot_blank_a_route_in_another_callers_line() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
-    let server = vault.http(&[(FILE, &path), ("SALLYPORT_TIMEOUT_SECONDS", "1000")]);
+    let server = vault.http(&[
+        (FILE, &path),
+        ("SALLYPORT_TIMEOUT_SECONDS", "1000"),
+        crate::INLINE,
+    ]);
     vault.inject(Fault::on("/v4/Me", 1, FaultKind::Hang));
     let mut stranger = server.client(Era::Modern, "/service/core/v4/AssetAccounts/1/Passwords");
     let call =
@@ -358,7 +368,8 @@ fn an_invented_bearer_cannot_blank_a_route_in_another_callers_line() {
     let routes = lines(&path)
         .into_iter()
         .filter(|line| line["tool"] == RETRIEVE)
-        .map(|line| line["route"].clone());
+        .map(|line| line["route"].clone())
+        .filter(|route| route != "/service/core/v4/Me");
     assert_eq!(
         routes.collect::<Vec<_>>(),
         ["/service/core/v4/AssetAccounts/1/Passwords"; 3]

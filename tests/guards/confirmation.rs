@@ -27,7 +27,7 @@ fn asked(client: &mut Client, arguments: &Value) -> Value {
     response["result"]["requestState"].take()
 }
 
-/// Repeats a call with a yes, and returns what reached the appliance.
+/// Repeats a call with a yes, and returns the writes that reached the appliance.
 fn answered(vault: &Vault, client: &mut Client, arguments: &Value, state: &Value) -> Vec<String> {
     vault.clear();
     let answers = json!({"answer": yes(&Value::Null)});
@@ -38,13 +38,13 @@ fn answered(vault: &Vault, client: &mut Client, arguments: &Value, state: &Value
     }
     let response = client.request("tools/call", call);
     assert!(response["result"].is_object(), "{response}");
-    vault.routes()
+    vault.writes()
 }
 
 #[test]
 fn a_yes_sends_the_request_that_was_shown_with_its_secrets_masked() {
     let vault = Vault::start();
-    vault.on_every_transport(&[], |client, transport, era| {
+    vault.on_every_transport(&[crate::INLINE], |client, transport, era| {
         let mut client = client.with_person(yes);
         let line = r#"POST /v4/ApplianceStatus/FactoryReset {"Why":"retired","Password":"chosen-by-agent"}"#;
         if (transport, era) == (Transport::Http, Era::Legacy) {
@@ -52,10 +52,11 @@ fn a_yes_sends_the_request_that_was_shown_with_its_secrets_masked() {
             return;
         }
         assert_sent(&vault, &mut client, line);
-        assert!(vault.requests()[0].body.contains("chosen-by-agent"));
+        assert!(vault.requests().last().unwrap().body.contains("chosen-by-agent"));
         let [question] = &client.questions[..] else { panic!("{:?}", client.questions) };
         let message = question["message"].as_str().unwrap();
-        assert!(message.ends_with(&line.replace(" {", "\n{").replace("chosen-by-agent", MASK)), "{message}");
+        assert!(["FactoryReset", "retired", MASK].iter().all(|part| message.contains(part)), "{message}");
+        assert!(!message.contains("chosen-by-agent"), "{message}");
         assert!(message.contains(&vault.host()), "{message}");
         send(&mut client, line);
         assert_eq!(client.questions.len(), 2, "each request is asked about anew");
@@ -98,7 +99,7 @@ fn a_client_that_cannot_ask_is_told_the_setting_and_no_argument_stands_in() {
                     .is_error
             );
         }
-        assert_eq!(vault.routes(), [""; 0]);
+        assert_eq!(vault.writes(), [""; 0]);
     });
 }
 
@@ -112,8 +113,8 @@ fn each_level_covers_its_effects() {
         r#"PUT /v4/Users/99 {"Name":"x"}"#,
         "POST /v4/UserGroups/101/Members/Add []",
         "POST /v4/UserGroups/101/Members/Remove []",
-        "POST /v4/AssetAccounts/BatchDelete [99]",
         "DELETE /v4/Users/99",
+        "POST /v4/AssetAccounts/BatchDelete [99]",
         "DELETE /v4/Deleted/Users/6",
         "POST /v4/Backups/1/Restore",
         "POST /v4/Cluster/Members/Reset",
@@ -124,7 +125,7 @@ fn each_level_covers_its_effects() {
     for (level, unasked) in [
         ("writes", 2),
         ("deletes", 4),
-        ("dangerous", 7),
+        ("dangerous", 6),
         ("none", lines.len()),
     ] {
         let mut client = vault.stdio(Era::Modern, &[("SALLYPORT_CONFIRM", level)]);

@@ -201,7 +201,7 @@ fn a_link_that_replaces_a_key_is_confirmed_and_its_page_says_so() {
     let Some(vault) = Vault::with_real_specs() else {
         return;
     };
-    let regenerate = json!({"kind": "a2a-broker-api-key-regenerate", "registrationId": 1});
+    let regenerate = json!({"kind": "a2a-broker-api-key-regenerate", "id": 1});
     vault
         .client()
         .call(RETRIEVE, regenerate.clone())

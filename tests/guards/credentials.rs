@@ -30,7 +30,7 @@ fn forged(link: &str, change: impl FnOnce(&mut Value)) -> String {
 #[test]
 fn inline_puts_the_secret_in_the_users_block_alone() {
     let vault = Vault::start();
-    vault.on_every_transport(&[], |mut client, _, _| {
+    vault.on_every_transport(&[crate::INLINE], |mut client, _, _| {
         let result = client.call(RETRIEVE, password_history()).result;
         let blocks = result["content"].as_array().unwrap().iter();
         let blocks: Vec<_> = blocks
@@ -100,18 +100,18 @@ fn under_link_and_off_the_agent_chooses_no_secret_unless_a_rule_allows_it() {
                 assert!(reply.text.contains("ChangePassword") && !reply.text.contains("chosen-by-agent"), "{line}");
             }
             assert_sent(&vault, &mut client, r#"PUT /v4/AssetAccounts/11/Password "chosen-by-agent""#);
-            assert_sent(&vault, &mut client, r#"POST /v4/Users {"Name":"a","Password":null}"#);
+            assert_sent(&vault, &mut client, r#"POST /v4/Unheard {"Name":"a","Password":null}"#);
             assert_sent(
                 &vault,
                 &mut client,
-                r#"POST /v4/Users {"Name":"a","Password":"chosen-by-agent","Password":""}"#,
+                r#"POST /v4/Unheard {"Name":"a","Password":"chosen-by-agent","Password":""}"#,
             );
-            assert!(!vault.requests()[0].body.contains("chosen-by-agent"));
+            assert!(!vault.requests().last().unwrap().body.contains("chosen-by-agent"));
         });
     }
     assert_sent(
         &vault,
-        &mut vault.client(),
+        &mut vault.stdio(Era::Modern, &[crate::INLINE]),
         r#"PUT /v4/AssetAccounts/1/Password "chosen-by-agent""#,
     );
 }

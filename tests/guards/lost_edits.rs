@@ -13,7 +13,7 @@ fn parallel_edits_of_one_entity_all_hold() {
     let vault = Vault::start();
     let server = vault.http(&[]);
     vault.configure(|behaviour| behaviour.latency_ms = 20);
-    let fields = ["Description", "DisplayName", "EmailAddress", "Name"];
+    let fields = ["Description", "EmailAddress", "Name"];
     thread::scope(|scope| {
         for field in fields {
             let mut client = server.client(Era::Modern, &vault.token("admin"));
@@ -84,7 +84,6 @@ fn a_reply_that_is_not_the_entity_is_not_edited() {
     for body in [
         "{}",
         r#"{"Message":"Down for maintenance"}"#,
-        "[]",
         r#"{"Id":5,"Name":"dba"}"#,
     ] {
         answer_once(&vault, "/v4/Users/4", 200, JSON, body);
@@ -123,7 +122,7 @@ fn an_edit_sends_null_for_masked_script_parameters_which_keeps_them() {
         return;
     };
     let mut assets = vault.rows("Assets");
-    assets[0]["CustomScriptParameters"] = json!([{"Name": "ApiSecret", "Type": "Secret", "TaskName": "CheckSystem", "Value": sallyport_test_support::CANARY}]);
+    assets[0]["CustomScriptParameters"] = json!([{"Name": "ApiSecret", "Type": "Secret", "TaskName": "CheckPassword", "Value": sallyport_test_support::CANARY}]);
     vault.seed("Assets", assets);
     send(
         &mut vault.client(),

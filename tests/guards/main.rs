@@ -14,9 +14,10 @@ mod policy_file;
 mod real_specs;
 mod safe_writes;
 
-use sallyport_test_support::{Client, Fault, FaultKind, Reply, Value, Vault, json};
+use sallyport_test_support::{
+    Client, Fault, FaultKind, INLINE, Reply, UNCONFIRMED, Value, Vault, json,
+};
 
-const INLINE: (&str, &str) = ("SALLYPORT_CREDENTIALS", "inline");
 const RETRIEVE: &str = "Safeguard_RetrieveCredential";
 
 /// Executes a line such as `DELETE /v4/Users/6`, with anything after the path as its JSON body.

@@ -152,7 +152,7 @@ fn a_route_that_no_catalog_knows_is_screened_too() {
 fn an_echo_of_a_sent_secret_or_of_the_token_is_masked() {
     let vault = Vault::start();
     let (mut server, token) = (
-        vault.http(&[("SALLYPORT_LOG_LEVEL", "trace")]),
+        vault.http(&[("SALLYPORT_LOG_LEVEL", "trace"), crate::INLINE]),
         vault.token("admin"),
     );
     let mut client = server.client(Era::Modern, &token);
@@ -160,7 +160,7 @@ fn an_echo_of_a_sent_secret_or_of_the_token_is_masked() {
         json!({"Code": 60247, "Message": format!("'chosen-by-agent' is too weak for {token}")});
     for line in [
         r#"PUT /v4/Users/2/Password "chosen-by-agent""#,
-        r#"POST /v4/Users {"Password":"chosen-by-agent"}"#,
+        r#"POST /v4/Users/2/Unheard {"Password":"chosen-by-agent"}"#,
     ] {
         answer_once(&vault, "/v4/Users", 400, JSON, &echo);
         let reply = send(&mut client, line);

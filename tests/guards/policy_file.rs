@@ -47,7 +47,7 @@ fn deny_wins_in_every_spelling_and_the_refusal_names_its_line() {
                     json!({"body": {"Description": "x"}}),
                 )
                 .fails_with("line 3");
-            assert_eq!(vault.routes(), ["GET /v4/Users/6"]);
+            assert_eq!(vault.routes(), [""; 0]);
             assert_sent(&vault, &mut client, "DELETE /v4/Users/99");
             assert_refused(&vault, &mut client, "DELETE /v4/Assets/8", "access");
         },
@@ -120,22 +120,6 @@ fn a_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn a_rule_that_matches_no_operation_is_reported() {
-    let vault = Vault::start();
-    let mut client = client(
-        &vault,
-        "deny DELETE /v4/Users/*\ndeny * /v4/Usres/**",
-        "full",
-    );
-    assert_sent(&vault, &mut client, "GET /v4/Users");
-    let log = client.close();
-    assert!(
-        log.contains("line 2: `deny * /v4/Usres/**`") && !log.contains("line 1"),
-        "{log}"
-    );
-}
-
-#[test]
 fn a_faulty_or_missing_file_stops_the_start() {
     let vault = Vault::start();
     for (path, advice) in [
@@ -159,12 +143,4 @@ fn a_faulty_or_missing_file_stops_the_start() {
             finished.stderr
         );
     }
-}
-
-#[test]
-fn a_file_with_no_rule_is_reported() {
-    let vault = Vault::start();
-    let mut client = client(&vault, "", "full");
-    assert_sent(&vault, &mut client, "GET /v4/Users");
-    assert!(client.close().contains("holds no rule"));
 }

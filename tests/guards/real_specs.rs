@@ -113,7 +113,7 @@ fn execute_sends_no_secret_operation_and_each_next_call_works() {
         return;
     };
     assert_eq!(always.len(), 37);
-    vault.on_every_transport(&[], |mut client, _, _| {
+    vault.on_every_transport(&[crate::INLINE, crate::UNCONFIRMED], |mut client, _, _| {
         for (route, _) in &always {
             vault.clear();
             let (reply, line) = (
@@ -134,7 +134,9 @@ fn execute_sends_no_secret_operation_and_each_next_call_works() {
             let next = &reply.json()["data"]["next_call"];
             assert_eq!(next["tool"], RETRIEVE, "{line}");
             let retrieved = client.call(RETRIEVE, next["arguments"].clone());
-            assert_eq!(vault.routes(), [line.as_str()], "{}", retrieved.text);
+            let mut sent = vault.routes();
+            sent.retain(|route| route != "GET /v4/Me");
+            assert_eq!(sent, [line.as_str()], "{}", retrieved.text);
             let [model, person] = &retrieved.result["content"].as_array().unwrap()[..] else {
                 panic!("{line}: {}", retrieved.text)
             };
@@ -154,7 +156,7 @@ fn no_operation_leaks_a_canary() {
         return;
     };
     let holders: BTreeSet<_> = holders.iter().map(|(route, _)| name(route)).collect();
-    let variables = [("SALLYPORT_CONFIRM", "none")];
+    let variables = [crate::INLINE, crate::UNCONFIRMED];
     let server = vault.http(&variables);
     let mut clients = [
         vault.stdio(Era::Legacy, &variables),
@@ -164,7 +166,7 @@ fn no_operation_leaks_a_canary() {
     for client in &mut clients {
         for route in table()
             .iter()
-            .filter(|route| !route.effects.contains(Effects::REVEALS))
+            .filter(|route| !route.effects.contains(Effects::REVEALS) && !route.has("upload"))
         {
             vault.clear();
             // jq sees the whole reply, before the size cap cuts it.
@@ -243,8 +245,9 @@ fn read_only_sends_no_change_and_no_secret_operation() {
             vault
                 .routes()
                 .contains(&format!("{} {}", route.method.as_str(), path(route)));
-        let only_reads =
-            route.effects.contains(Effects::READ) && !route.effects.contains(Effects::REVEALS);
+        let only_reads = route.effects.contains(Effects::READ)
+            && !route.effects.contains(Effects::REVEALS)
+            && !route.has("upload");
         assert!(
             only_reads || (reply.is_error && vault.routes().is_empty()),
             "{}",
@@ -262,5 +265,30 @@ fn read_only_sends_no_change_and_no_secret_operation() {
             name(route),
             reply.text
         );
+    }
+}
+
+#[test]
+fn the_route_table_knows_which_placeholders_take_text() {
+    let Some(folder) = shared_data("safeguard-openapi") else {
+        return;
+    };
+    for service in ["Core", "Appliance", "Notification"] {
+        let spec: Value =
+            serde_json::from_slice(&fs::read(folder.join(format!("{service}.json"))).unwrap())
+                .unwrap();
+        for route in table().iter().filter(|route| route.service == service) {
+            let operation = &spec["paths"][route.template][route.method.as_str().to_lowercase()];
+            let parameters = operation["parameters"].as_array().into_iter().flatten();
+            let numbers =
+                parameters.filter(|one| one["in"] == "path" && one["schema"]["type"] == "integer");
+            let ours = route
+                .operation()
+                .segments
+                .iter()
+                .filter(|segment| matches!(segment, sallyport_policy::Segment::Number))
+                .count();
+            assert_eq!(ours, numbers.count(), "{}", name(route));
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 
 #[test]
 fn a_sign_in_completes_across_replicas_and_a_restart() {
-    let mut fleet = Fleet::plain(&[]);
+    let mut fleet = Fleet::sealed();
     let client_id = fleet.client_id("Editor");
     let departure = fleet.allow(&authorize(
         &client_id,
@@ -27,22 +27,29 @@ fn a_sign_in_completes_across_replicas_and_a_restart() {
     let upstream = [
         "client_id",
         "redirect_uri",
-        "code_challenge",
         "code_challenge_method",
         "primaryProviderID",
         "scope",
     ];
     assert_eq!(
         upstream.map(|name| parameter(&departure.login, name)),
-        [PUBLIC, CALLBACK, CHALLENGE, "S256", "corp", ""]
+        [PUBLIC, CALLBACK, "S256", "corp", ""]
     );
     assert_ne!(parameter(&departure.login, "state"), STATE);
+    assert_ne!(parameter(&departure.login, "code_challenge"), CHALLENGE);
 
     let callback = fleet.log_in(&departure, "operator");
     let before_restart = stop(fleet.replicas.remove(0));
-    fleet
-        .replicas
-        .insert(0, ready(&fleet.vault, &[("MCP_PUBLIC_URL", PUBLIC)]));
+    fleet.replicas.insert(
+        0,
+        ready(
+            &fleet.vault,
+            &[
+                ("MCP_PUBLIC_URL", PUBLIC),
+                ("SALLYPORT_SEAL_KEY_FILE", "seal.key"),
+            ],
+        ),
+    );
     let back = fleet.come_back(&callback, &departure.cookie);
     let location = back.header("location");
     assert!(
@@ -65,7 +72,7 @@ fn a_sign_in_completes_across_replicas_and_a_restart() {
     let token = issued["access_token"].as_str().unwrap();
     assert!(issued["token_type"] == "Bearer" && issued.get("refresh_token").is_none());
     assert!((80_000..=86_400).contains(&issued["expires_in"].as_u64().unwrap()));
-    assert!(fleet.vault.is_valid(token));
+    assert!(!fleet.vault.is_valid(token));
     assert_eq!(who(fleet.next(), token), "operator");
     for log in fleet.replicas.into_iter().map(stop).chain([before_restart]) {
         assert!(
@@ -382,7 +389,7 @@ fn a_token_request_that_differs_from_its_grant_never_reaches_the_appliance() {
 
 #[test]
 fn a_code_works_once_and_its_own_replica_refuses_the_repeat_unaided() {
-    let fleet = Fleet::plain(&[("RSTS_CLIENT_ID", "urn:example:sallyport")]);
+    let fleet = Fleet::sealed_with(&[("RSTS_CLIENT_ID", "urn:example:sallyport")]);
     let client_id = fleet.client_id("Editor");
     let form = grant(&client_id, &fleet.code(&client_id), &[]);
     let redeem = |replica: usize| fleet.replicas[replica].fetch("POST", "/token", &[FORM], &form);

@@ -13,7 +13,7 @@ fn the_page_names_client_and_host_as_text_and_cannot_be_framed() {
         "",
     );
     for shown in [
-        "&lt;script&gt;x&lt;/script&gt; &quot;Editor&quot; {host}",
+        "&#60;script&#62;x&#60;/script&#62; &#34;Editor&#34; {host}",
         "localhost:50123",
         &fleet.vault.host(),
     ] {
@@ -39,7 +39,7 @@ fn the_page_names_client_and_host_as_text_and_cannot_be_framed() {
         .next()
         .fetch("GET", &authorize(&client_id, &changes), &[], "");
     assert!(
-        refused.status == 400 && refused.body.contains("a=1&amp;lt;"),
+        refused.status == 400 && refused.body.contains("a=1&#38;lt;"),
         "{}",
         refused.body
     );

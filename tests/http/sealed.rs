@@ -115,13 +115,10 @@ fn the_first_key_seals_and_any_key_opens() {
 }
 
 #[test]
-fn a_client_that_sees_the_appliances_code_can_redeem_it_there_only_without_a_seal() {
-    for (fleet, is_sealed) in [(Fleet::plain(&[]), false), (Fleet::sealed(), true)] {
+fn a_client_that_sees_the_appliances_code_cannot_redeem_it_there() {
+    for fleet in [Fleet::plain(&[]), Fleet::sealed()] {
         let departure = fleet.allow(&authorize(&fleet.client_id("Editor"), &[]));
-        assert_eq!(
-            parameter(&departure.login, "code_challenge") != CHALLENGE,
-            is_sealed
-        );
+        assert_ne!(parameter(&departure.login, "code_challenge"), CHALLENGE);
         let code = parameter(&fleet.log_in(&departure, "operator"), "code");
         let grant = json!({"grant_type": "authorization_code", "code": code, "code_verifier": VERIFIER,
             "redirect_uri": CALLBACK, "client_id": PUBLIC});
@@ -133,14 +130,7 @@ fn a_client_that_sees_the_appliances_code_can_redeem_it_there_only_without_a_sea
             &[JSON],
             &grant.to_string(),
         );
-        assert!(
-            direct.contains(if is_sealed {
-                "verifier does not match"
-            } else {
-                "access_token"
-            }),
-            "{direct}"
-        );
+        assert!(direct.contains("verifier does not match"), "{direct}");
     }
 }
 

@@ -38,9 +38,17 @@ impl Fleet {
 
     /// With the key file `seal.key`.
     pub fn sealed() -> Self {
+        Self::sealed_with(&[])
+    }
+
+    pub fn sealed_with(variables: Variables) -> Self {
         let vault = Vault::start();
         vault.program.write("seal.key", new_key());
-        Self::start(vault, &[("SALLYPORT_SEAL_KEY_FILE", "seal.key")], 3)
+        Self::start(
+            vault,
+            &[&[("SALLYPORT_SEAL_KEY_FILE", "seal.key")], variables].concat(),
+            3,
+        )
     }
 
     fn start(vault: Vault, variables: Variables, count: usize) -> Self {

@@ -1,6 +1,7 @@
 //! The manual against the code. `UPDATE_DOCS=1 cargo test --test manual` rewrites the generated pages.
 #![cfg(test)]
 
+mod guides;
 mod settings;
 mod tools;
 
@@ -51,6 +52,7 @@ fn the_readme_lists_every_page_and_every_link_leads_somewhere() {
     let pages: Vec<_> = fs::read_dir(repository().join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
         .collect();
     for page in &pages {
         let link = format!("(docs/{})", page.file_name().unwrap().display());

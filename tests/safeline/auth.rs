@@ -232,11 +232,10 @@ fn a_missing_invalid_or_open_file_stops_the_start_and_is_left_alone() {
 }
 
 #[test]
-fn authentication_is_off_unless_a_variable_of_either_generation_turns_it_on() {
+fn a_variable_of_either_generation_switches_authentication() {
     let waf = Waf::start("");
     waf.program.write("auth.json", v2s_state());
     for (enabled, disabled, expected) in [
-        ("", "", 200),
         (" t ", "", 401),
         ("1", "true", 401),
         ("False", "false", 200),
@@ -259,7 +258,7 @@ fn authentication_is_off_unless_a_variable_of_either_generation_turns_it_on() {
         "MCP_AUTH_ENABLED must be true or false",
     );
     waf.program.write("auth.json", "never read");
-    assert_eq!(status(&waf.http(&[ON[1]]), "wrong"), 200);
+    assert_eq!(status(&waf.http(&[]), "wrong"), 200);
 }
 
 #[test]

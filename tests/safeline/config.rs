@@ -39,12 +39,12 @@ fn a_config_error_stops_the_start_with_its_file_line_and_fix() {
         (
             "logger: {}",
             "logger: {colour: true}",
-            "line 2: `colour` is not a key of `logger`",
+            "line 2: `colour` is not a key here",
         ),
         (
             "instances:\n",
             "instances:\n  - ~\n",
-            "line 4: an instance must be a map",
+            "line 4: `id` is required",
         ),
         (
             "display_name: Production A",
@@ -123,7 +123,7 @@ fn a_first_generation_file_works_as_yaml_v3_reads_it_and_warns_of_its_tls() {
          instances:\r\n\
          - &first {{id: 123, base_url: ' https://{}// ', token_file: ../a.token, timeout: 30.5, debug: true,\r\n    \
            insecure_skip_verify: true, ca_file: ''}}\r\n\
-         - {{<<: *first, id: again, display_name: AGAIN, timeout: 0}}\r\n---\r\nignored: true\r\n",
+         - {{<<: *first, id: again, display_name: AGAIN, timeout: 0}}\r\n---\r\n",
         waf.a.host()
     );
     fs::create_dir(waf.program.path("etc")).unwrap();

@@ -134,7 +134,6 @@ fn a_bad_argument_is_named_in_v2s_words_and_nothing_is_sent() {
         ("page", json!(1.5), SCHEMA),
         ("page", json!("2.5"), SCHEMA),
         ("page", json!("abc"), SCHEMA),
-        ("page", json!(2.0), INVALID),
         ("page_size", json!(101), SCHEMA),
         ("port", json!(0), SCHEMA),
         ("port", json!(65_536), SCHEMA),

@@ -25,8 +25,16 @@ pub fn cycles(sources: Vec<(String, String)>) -> Vec<String> {
                 .map(|end| path[..end].to_vec())
                 .find(|start| texts.contains_key(start))
         };
+        // A module that `#[path]` brings in from another crate.
+        let is_foreign = |path: &&Module| {
+            path.first().is_some_and(|name| {
+                !texts.contains_key(&vec![name.clone()])
+                    && texts[&Module::new()].contains(&format!("mod {name};"))
+            })
+        };
         let files: BTreeSet<_> = paths
             .iter()
+            .filter(|path| !is_foreign(path))
             .filter_map(file_of)
             .filter(|file| file != module)
             .collect();

@@ -2,10 +2,7 @@
 
 use sallyport_test_support::{Era, json};
 
-use crate::{
-    JSON, answer_once, assert_has, corrected, last_body, list, queries, start,
-    start_with_real_specs,
-};
+use crate::{JSON, answer_once, corrected, last_body, list, queries, start, start_with_real_specs};
 
 #[test]
 fn a_misplaced_or_misspelt_option_sends_nothing_and_gives_a_call_that_works() {
@@ -76,7 +73,7 @@ fn a_bad_argument_is_named_and_nothing_is_sent() {
         (
             "POST",
             "/v4/Users",
-            json!({"query": "fields=Id&Fields=Name"}),
+            json!({"query": "count=true&Count=false"}),
             "twice",
         ),
         ("GET", "/v4/Users", json!({"query": "page=2.5"}), "`page`"),
@@ -234,15 +231,12 @@ fn a_comment_needs_no_quotes_of_its_own() {
 }
 
 #[test]
-fn a_misspelt_body_property_gets_a_did_you_mean_with_the_result() {
+fn a_misspelt_body_property_gets_a_did_you_mean() {
     let (_vault, mut client) = start();
     let body =
         json!({"Name": "web-09", "PlatformId": 1, "AssetPartitionId": -1, "NetworkAdress": "a"});
     let created = client.execute("POST", "/v4/Assets", json!({"body": body}));
-    assert_has(
-        created.ok(),
-        &["unknown_body_properties", "Did you mean NetworkAddress"],
-    );
+    created.fails_with("Did you mean NetworkAddress");
     let failed = client.execute(
         "POST",
         "/v4/AssetAccounts",

@@ -6,8 +6,8 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use sallyport_test_support::{CANARY, Era, Vault, json};
 
 use crate::{
-    access_requests::open, assert_has, json_after, list, queries, spec::Specs, start,
-    start_with_real_specs,
+    INLINE, UNCONFIRMED, access_requests::open, assert_has, connected, json_after, list, queries,
+    spec::Specs,
 };
 
 #[test]
@@ -15,7 +15,7 @@ fn every_kind_is_the_working_next_call_of_one_secret_route() {
     let (Some(specs), Some(vault)) = (Specs::load(), Vault::with_real_specs()) else {
         return;
     };
-    let mut client = vault.stdio(Era::Modern, &[("SALLYPORT_CONFIRM", "none")]);
+    let mut client = vault.stdio(Era::Modern, &[INLINE, UNCONFIRMED]);
     client.call("Safeguard_Connect", json!({})).ok();
     vault.configure(|behaviour| behaviour.schema_only = true);
     let table = std::fs::read_to_string(
@@ -81,7 +81,9 @@ fn every_kind_is_the_working_next_call_of_one_secret_route() {
 
 #[test]
 fn each_request_type_leads_from_open_to_its_credential_and_back_in() {
-    let Some((_vault, mut client)) = start_with_real_specs() else {
+    let Some((_vault, mut client)) =
+        Vault::with_real_specs().map(|vault| connected(vault, &[INLINE]))
+    else {
         return;
     };
     for (request_type, expected) in [
@@ -107,7 +109,7 @@ fn each_request_type_leads_from_open_to_its_credential_and_back_in() {
 
 #[test]
 fn a_file_with_bytes_above_127_arrives_intact() {
-    let (_vault, mut client) = start();
+    let (_vault, mut client) = connected(Vault::start(), &[INLINE]);
     let id = open(&mut client, json!({"accessRequestType": "File"})).json()["data"]["Id"].take();
     let reply = client.call(
         "Safeguard_RetrieveCredential",
@@ -124,7 +126,9 @@ fn a_file_with_bytes_above_127_arrives_intact() {
 
 #[test]
 fn a_history_covers_all_time_unless_dates_are_given() {
-    let Some((vault, mut client)) = start_with_real_specs() else {
+    let Some((vault, mut client)) =
+        Vault::with_real_specs().map(|vault| connected(vault, &[INLINE]))
+    else {
         return;
     };
     for (start, end) in [("", ""), ("2026-01-01", "2026-02-01")] {
@@ -145,7 +149,7 @@ fn a_history_covers_all_time_unless_dates_are_given() {
 
 #[test]
 fn wrong_ids_are_named_and_nothing_is_sent() {
-    let (vault, mut client) = start();
+    let (vault, mut client) = connected(Vault::start(), &[INLINE]);
     for (arguments, expected) in [
         (
             json!({"kind": "password"}),

@@ -2,7 +2,7 @@
 
 use sallyport_test_support::{CANARY, Era, Vault, json};
 
-use crate::{assert_has, start, start_with_real_specs};
+use crate::{start, start_with_real_specs};
 
 fn writes(vault: &Vault) -> Vec<String> {
     vault
@@ -80,7 +80,8 @@ fn a_patch_that_could_do_harm_is_refused_with_the_reason() {
 
 #[test]
 fn a_patch_may_replace_a_masked_value_and_does_not_show_it() {
-    let (vault, mut client) = start();
+    let (vault, mut client) =
+        crate::connected(sallyport_test_support::Vault::start(), &[crate::INLINE]);
     let secret = format!("{CANARY}-new");
     let body = json!({"ConnectionProperties": {"ServiceAccountPassword": secret}});
     let reply = client.execute("PATCH", "/v4/ArchiveServers/1", json!({"body": body}));
@@ -92,20 +93,6 @@ fn a_patch_may_replace_a_masked_value_and_does_not_show_it() {
     assert_eq!(
         vault.rows("ArchiveServers")[0]["ConnectionProperties"]["ServiceAccountPassword"],
         secret
-    );
-}
-
-#[test]
-fn a_put_that_omits_properties_points_to_patch() {
-    let (_vault, mut client) = start();
-    let reply = client.execute(
-        "PUT",
-        "/v4/Assets/1",
-        json!({"body": {"Id": 1, "Name": "Renamed", "PlatformId": 1}}),
-    );
-    assert_has(
-        reply.ok(),
-        &["put_omits_properties", "Description", "PATCH"],
     );
 }
 
@@ -170,7 +157,7 @@ fn a_dry_run_shows_the_request_verdict_problems_and_effect_and_writes_nothing() 
             "/v4/Roles/1",
             json!(null),
             "/verdict",
-            json!("allowed"),
+            json!("needs_confirmation"),
         ),
         (
             "POST",

@@ -117,7 +117,9 @@ fn the_corrected_call_works_at_the_first_try() {
 
 #[test]
 fn a_hint_names_the_cause() {
-    let Some((vault, mut client)) = start_with_real_specs() else {
+    let Some((vault, mut client)) = sallyport_test_support::Vault::with_real_specs()
+        .map(|vault| crate::connected(vault, &[crate::UNCONFIRMED]))
+    else {
         return;
     };
     vault.seed(

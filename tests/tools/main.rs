@@ -19,14 +19,16 @@ mod schema;
 mod spec;
 mod tasks;
 
-use sallyport_test_support::{Client, Fault, FaultKind, Value, Vault, json};
+use sallyport_test_support::{
+    Client, Era, Fault, FaultKind, INLINE, UNCONFIRMED, Value, Variables, Vault, json,
+};
 
 /// The default size cap.
 const CAP: usize = 30_000;
 const JSON: (&str, &str) = ("content-type", "application/json");
 
-fn connected(vault: Vault) -> (Vault, Client) {
-    let mut client = vault.client();
+fn connected(vault: Vault, variables: Variables) -> (Vault, Client) {
+    let mut client = vault.stdio(Era::Modern, variables);
     client.call("Safeguard_Connect", json!({})).ok();
     client.call("Safeguard_Discover", json!({})).ok();
     vault.clear();
@@ -35,11 +37,11 @@ fn connected(vault: Vault) -> (Vault, Client) {
 
 /// A signed-in client, and a simulator that has received nothing else.
 fn start() -> (Vault, Client) {
-    connected(Vault::start())
+    connected(Vault::start(), &[])
 }
 
 fn start_with_real_specs() -> Option<(Vault, Client)> {
-    Vault::with_real_specs().map(connected)
+    Vault::with_real_specs().map(|vault| connected(vault, &[]))
 }
 
 /// The next request for `path` gets this answer.

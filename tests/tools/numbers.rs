@@ -178,7 +178,7 @@ fn a_request_can_be_opened_for_later() {
     let later = (chrono::Utc::now() + chrono::Duration::days(11))
         .format("%FT%TZ")
         .to_string();
-    let arguments = json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "requestedFor": later});
+    let arguments = json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "Patch night", "requestedFor": later});
     client.call("Safeguard_OpenAccessRequest", arguments).ok();
     assert_eq!(crate::last_body(&vault)["RequestedFor"], later);
 }

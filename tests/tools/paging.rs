@@ -206,6 +206,6 @@ fn csv_cells_that_a_spreadsheet_would_run_stay_text() {
             .into(),
     );
     let reply = client.execute("GET", "/v4/Assets", json!({"format": "CSV"}));
-    let expected = "Id,Name,Platform.Id\n-1,'=1+1,2\n-1,'+1,2\n-1,'-1,2\n-1,'@SUM(A1),2\n-1,'\t=1,2\n-1,\"a,\"\"b\"\"\",2\n";
+    let expected = "Id,Name,Platform.Id\n-1,'=1+1,2\n-1,'+1,2\n-1,'-1,2\n-1,'@SUM(A1),2\n-1,'\t'=1,2\n-1,\"a,\"\"b\"\"\",2\n";
     assert_eq!(reply.ok().split_once(CSV_META).unwrap().0, expected);
 }

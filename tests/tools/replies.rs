@@ -65,7 +65,7 @@ fn a_short_or_empty_audit_list_says_why() {
             &["empty_audit_result", "from 2020-01-01", "userId=99"],
         ),
         (
-            "filter=LogTime gt '2020-01-01'",
+            "filter=UserId eq 1",
             &["auto_window_applied", "one-day window"],
         ),
         ("count=true", &["count_only_response", "one-day window"]),

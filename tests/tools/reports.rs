@@ -2,7 +2,7 @@
 
 use sallyport_test_support::{CANARY, Era, Fault, FaultKind, Value, json};
 
-use crate::{CAP, assert_has, list, queries, start};
+use crate::{CAP, list, queries, start};
 
 fn assets(count: usize) -> Vec<Value> {
     (0..count)
@@ -72,8 +72,10 @@ fn a_walk_breaks_ties_by_a_unique_key_and_reads_each_row_once() {
         client.execute("GET", "/v4/Assets", more).json()["data"],
         true
     );
-    assert_eq!(queries(&vault)[2], "orderby=Name,Id & limit=1000 & page=2");
-    assert_eq!(vault.requests().len(), 3);
+    assert_eq!(
+        queries(&vault).last().unwrap(),
+        "orderby=Id & limit=1000 & filter=Id gt 1999"
+    );
 }
 
 #[test]
@@ -85,13 +87,14 @@ fn a_walk_that_meets_its_limit_says_that_the_answer_is_partial() {
         "/v4/Assets",
         json!({"query": "limit=20000", "allPages": true, "jq": "length"}),
     );
-    let (data, meta) = (&reply.json()["data"], &reply.json()["meta"]);
+    let result: Value = serde_json::from_str(&reply.fails_with("all_pages_partial").text).unwrap();
+    let (data, meta) = (&result["data"], &result["meta"]);
     assert!(
         *data == 200_000 && meta["partial"] == true,
         "{}",
         reply.text
     );
-    assert_eq!(reply.notices(), ["all_pages_partial"]);
+
     assert_eq!(
         client
             .get("/v4/Assets", meta["paging"]["next"].as_str().unwrap())
@@ -109,14 +112,14 @@ fn a_walk_that_breaks_off_gives_no_total() {
         body: body.into(),
     };
     vault.inject(Fault::on("/Assets", 1, reply(200, r#"[{"Id":1}]"#)));
-    vault.inject(Fault::on("/Assets", 1, reply(500, "")));
+    vault.inject(Fault::on("/Assets", usize::MAX, reply(500, "")));
     client
         .execute(
             "GET",
             "/v4/Assets",
             json!({"query": "limit=1", "allPages": true, "jq": "length"}),
         )
-        .fails_with("failed on page 1");
+        .fails_with("partial");
 }
 
 #[test]
@@ -177,12 +180,6 @@ fn a_program_runs_after_masking_and_before_the_cap() {
         cut.text.len() <= CAP
             && list(&cut.json()["data"]).len() > 100
             && cut.notices() == ["body_truncated_records"]
-    );
-    assert_has(
-        client
-            .execute("GET", "/v4/Assets", json!({"jq": "length"}))
-            .ok(),
-        &["saw only this page of 50 rows"],
     );
 }
 

@@ -9,7 +9,7 @@ fn every_real_operation_is_sent_or_redirected_or_refused_with_its_reason() {
     let (Some(specs), Some(vault)) = (Specs::load(), Vault::with_real_specs()) else {
         return;
     };
-    let mut client = vault.stdio(Era::Modern, &[("SALLYPORT_CONFIRM", "none")]);
+    let mut client = vault.stdio(Era::Modern, &[crate::INLINE, crate::UNCONFIRMED]);
     client.call("Safeguard_Connect", json!({})).ok();
     vault.configure(|behaviour| behaviour.schema_only = true);
     let (mut sent, mut redirected, mut refused, mut faults) = (0, 0, Vec::new(), Vec::new());
@@ -18,7 +18,8 @@ fn every_real_operation_is_sent_or_redirected_or_refused_with_its_reason() {
     for operation in operations {
         let (method, path) = (operation.method(), operation.concrete_path());
         let is_shared = path.starts_with("/v4/Settings");
-        let body = (method != "GET")
+        // A PUT of `{}` would erase, and is refused.
+        let body = (method != "GET" && method != "PUT")
             .then(|| json!({}))
             .filter(|_| operation.body().is_some());
         vault.clear();
@@ -34,6 +35,7 @@ fn every_real_operation_is_sent_or_redirected_or_refused_with_its_reason() {
         let received: Vec<_> = vault
             .received()
             .iter()
+            .filter(|request| method == "GET" || request.method != "GET")
             .map(|request| format!("{} {}", request.method, request.path))
             .collect();
         match (reply.is_error, received.as_slice()) {
@@ -52,7 +54,7 @@ fn every_real_operation_is_sent_or_redirected_or_refused_with_its_reason() {
     assert!(faults.is_empty(), "{faults:#?}");
     assert_eq!(
         (sent, redirected, refused.len()),
-        (1031, 30, 7),
+        (1022, 30, 16),
         "{refused:#?}"
     );
 }

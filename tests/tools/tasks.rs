@@ -95,14 +95,14 @@ fn a_batch_leads_with_its_failure_whatever_is_cut() {
         } else {
             format!("new-{index}")
         };
-        json!({"Name": name, "Asset": {"Id": 1}, "Padding": "x".repeat(3000)})
+        json!({"Name": name, "Asset": {"Id": 1}, "Description": "x".repeat(255)})
     };
     let reply = client.execute(
         "POST",
         "/v4/AssetAccounts/BatchCreate",
-        json!({"body": (0..20).map(account).collect::<Value>()}),
+        json!({"body": (0..100).map(account).collect::<Value>()}),
     );
-    let lead = r#"{"meta":{"batch":{"total":20,"succeeded":19,"failed":1,"failures":[{"index":18,"item":"root""#;
+    let lead = r#"{"meta":{"batch":{"total":100,"succeeded":99,"failed":1,"failures":[{"index":18,"item":"root""#;
     assert!(
         reply.ok().starts_with(lead) && reply.text.len() <= CAP,
         "{}",
@@ -120,7 +120,10 @@ fn a_batch_leads_with_its_failure_whatever_is_cut() {
 
 #[test]
 fn a_batch_in_which_nothing_succeeded_is_an_error() {
-    let (_vault, mut client) = start();
+    let (_vault, mut client) = crate::connected(
+        sallyport_test_support::Vault::start(),
+        &[crate::UNCONFIRMED],
+    );
     client
         .execute(
             "POST",

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     bindings::{Method, Service, Upload},
-    search_index::SearchIndex,
+    terms::SearchIndex,
 };
 
 const MAX_PROPERTY_PATHS: usize = 500;

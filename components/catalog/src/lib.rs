@@ -9,6 +9,7 @@ mod index;
 mod openapi;
 mod ranking;
 mod search_index;
+mod terms;
 mod words;
 
 pub use bindings::{Method, Service};

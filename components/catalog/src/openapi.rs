@@ -9,7 +9,7 @@ use serde_json::{Value, value::RawValue};
 use crate::{
     bindings::{Method, Service, Upload},
     index::{Index, Kind, Operation, Parameter, Property, Schema},
-    search_index::SearchIndex,
+    terms::SearchIndex,
 };
 
 /// What could not be read.

@@ -3,7 +3,7 @@
 use crate::{
     bindings::{Method, Service},
     index::{Index, Operation},
-    search_index::{Document, PHRASE_END, SearchIndex, Term},
+    terms::{Document, PHRASE_END, SearchIndex, Term},
     words,
 };
 

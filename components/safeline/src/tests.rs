@@ -149,7 +149,7 @@ fn bad_arguments_are_named_and_nothing_is_sent() {
         ),
         (
             EVENTS,
-            r#"{"instance_id":"a","start":1.7e12}"#,
+            r#"{"instance_id":"a","start":1.7e22}"#,
             "invalid arguments: start",
         ),
         (

@@ -112,11 +112,12 @@ impl<P: Platform> Comparer<'_, P> {
     async fn edit(&mut self, shown_patch: &Value, comparison: &mut Comparison) -> Result<(), Stop> {
         let patch = self.request.body.as_ref().filter(|patch| patch.is_object());
         let (Some(patch), WriteKind::Replace) = (patch, self.write.kind) else {
-            let reason = "PATCH takes an object, and edits one entity that has GET and PUT. \
-                For a list, POST to its Add or Remove path";
-            return Err(Refusal::new(Rule::Malformed, reason).into());
+            return Err(not_editable());
         };
         let (response, unmasked) = self.sender.read_for_edit(self.own_entity()).await?;
+        if response.succeeded() && response.json().is_array() {
+            return Err(not_editable());
+        }
         let (entity, response) = self.entity_in(response)?;
         let mut edited = unmasked.ok_or_else(not_the_entity)?;
         diff::merge(&mut edited.entity, patch);
@@ -397,6 +398,12 @@ fn listed(fields: &[String]) -> Option<String> {
         format!(" and {} more", others.len())
     };
     (!named.is_empty()).then(|| named.join(", ") + &more)
+}
+
+fn not_editable() -> Stop {
+    let reason = "PATCH takes an object, and edits one entity with GET and PUT. \
+        For a list, POST to its Add or Remove path";
+    Refusal::new(Rule::Malformed, reason).into()
 }
 
 fn not_the_entity() -> Stop {

@@ -36,6 +36,8 @@ pub(crate) struct Sender<P: Platform> {
     /// Why nothing more may be sent in this call.
     pub halted: Option<&'static str>,
     requests: u32,
+    /// The signed-in user, once the appliance has named them in this call.
+    user_id: Option<i64>,
     /// The request that is on its way, in case the call is dropped meanwhile.
     in_flight: Option<Event>,
 }
@@ -65,6 +67,7 @@ impl<P: Platform> Sender<P> {
             has_written: false,
             halted: None,
             requests: 0,
+            user_id: None,
             in_flight: None,
         }
     }
@@ -104,6 +107,9 @@ impl<P: Platform> Sender<P> {
 
     /// Asks the appliance whose token this is, and returns that user's id.
     pub async fn current_user(&mut self) -> Result<i64, Stop> {
+        if let Some(id) = self.user_id {
+            return Ok(id);
+        }
         let policy = self.policy.clone();
         let (Some(entities), Some(request)) =
             (policy.product.entities(), policy.admit_current_user())
@@ -126,6 +132,7 @@ impl<P: Platform> Sender<P> {
         };
         self.caller
             .note_user(id, &entities.name(&user).unwrap_or_else(|| id.to_string()));
+        self.user_id = Some(id);
         Ok(id)
     }
 

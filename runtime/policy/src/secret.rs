@@ -7,20 +7,21 @@ use zeroize::Zeroizing;
 /// A secret route's reply. It has no `Debug`, and is wiped when dropped.
 pub struct Secret {
     bytes: Zeroizing<Vec<u8>>,
-    is_file: bool,
+    /// If the credential is a file: what MCP calls it.
+    file_uri: Option<&'static str>,
 }
 
 impl Secret {
-    pub fn new(bytes: Vec<u8>, is_file: bool) -> Self {
+    pub fn new(bytes: Vec<u8>, file_uri: Option<&'static str>) -> Self {
         Self {
             bytes: Zeroizing::new(bytes),
-            is_file,
+            file_uri,
         }
     }
 
     /// The bytes as they came, if the credential is a file.
     pub fn file(&self) -> Option<&[u8]> {
-        self.is_file.then_some(self.bytes.as_slice())
+        self.file_uri.and(Some(self.bytes.as_slice()))
     }
 
     /// Labelled values for each entry of the reply. A bare string has an empty label.
@@ -45,7 +46,7 @@ impl Secret {
         let text = match self.file().map(str::from_utf8) {
             Some(Ok(text)) if !text.contains('\0') => text.to_owned(),
             Some(_) => {
-                let resource = json!({"uri": "safeguard://credential/file", "mimeType": "application/octet-stream",
+                let resource = json!({"uri": self.file_uri, "mimeType": "application/octet-stream",
                     "blob": STANDARD.encode(&*self.bytes)});
                 return json!({"type": "resource", "resource": resource, "annotations": annotations});
             }

@@ -20,7 +20,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::fault::{Fault, FaultKind};
-use crate::state::{Received, Shared};
+use crate::shared::Shared;
+use crate::state::Received;
 use crate::store::merge;
 use crate::wire::{Call, Reply, text};
 

@@ -7,7 +7,10 @@ mod control;
 mod fault;
 mod safeguard;
 mod safeline;
+mod secrets;
 mod server;
+mod shared;
+mod sign_ins;
 mod state;
 mod store;
 mod tls;
@@ -21,15 +24,9 @@ use std::sync::atomic::Ordering;
 use serde_json::Value;
 
 pub use fault::{Fault, FaultKind};
+pub use secrets::{CANARY, PASSWORD, SECOND_FACTOR_CODE};
+use shared::{Product, Shared};
 pub use state::{Behaviour, Received};
-use state::{Product, Shared};
-
-/// Part of every secret value and token.
-pub const CANARY: &str = "canary-s3cret";
-/// The password of every user.
-pub const PASSWORD: &str = "demo-password";
-/// The answer to the prompt that [`Behaviour::second_factor`] turns on.
-pub const SECOND_FACTOR_CODE: &str = "123456";
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

@@ -6,7 +6,7 @@ use std::net::Ipv4Addr;
 use chrono::Utc;
 use serde_json::{Value, json};
 
-use crate::CANARY;
+use crate::secrets::CANARY;
 use crate::state::State;
 use crate::store::{Store, merge, visit_scalars};
 use crate::wire::{Call, Params, Reply, text};

@@ -25,7 +25,7 @@ use tokio_rustls::server::TlsStream;
 
 use crate::control;
 use crate::fault::{FaultKind, gzip_bomb};
-use crate::state::Shared;
+use crate::shared::Shared;
 use crate::wire::{Call, Reply};
 
 /// Room for seeding 100,000 wide rows in one request.

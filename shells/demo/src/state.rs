@@ -1,18 +1,14 @@
-//! What the server thread and the owner of a simulator share.
+//! All that a simulated appliance remembers.
 
-use std::collections::VecDeque;
-use std::sync::atomic::AtomicUsize;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::Notify;
 
 use crate::fault::Fault;
-use crate::safeguard::{self, RunningTasks, SignIns, Specs};
-use crate::safeline;
+use crate::sign_ins::SignIns;
 use crate::store::Store;
 use crate::tokens::Tokens;
-use crate::wire::{Call, Reply};
+use crate::wire::Call;
 
 const RECEIVED_KEPT: usize = 20_000;
 
@@ -69,11 +65,6 @@ pub struct Received {
     pub body: String,
 }
 
-pub enum Product {
-    Safeguard(Specs),
-    SafeLine { api_token: String },
-}
-
 #[derive(Default)]
 pub struct State {
     pub behaviour: Behaviour,
@@ -81,7 +72,8 @@ pub struct State {
     pub received: VecDeque<Received>,
     pub sign_ins: SignIns,
     pub store: Store,
-    pub tasks: RunningTasks,
+    /// By task id: the polls still to come, and whether the task will then have failed.
+    pub tasks: HashMap<String, (u32, bool)>,
     pub tokens: Tokens,
 }
 
@@ -104,55 +96,5 @@ impl State {
             headers: copies.collect(),
             body: String::from_utf8_lossy(&call.body).into_owned(),
         });
-    }
-}
-
-pub struct Shared {
-    product: Product,
-    state: Mutex<State>,
-    pub connections: AtomicUsize,
-    pub in_flight: AtomicUsize,
-    pub hang_up: Notify,
-}
-
-impl Shared {
-    pub fn new(product: Product, store: Store) -> Self {
-        let mut state = State {
-            store,
-            ..State::default()
-        };
-        if let Product::SafeLine { api_token } = &product {
-            state.tokens.admit(api_token, "admin", i64::MAX);
-        }
-        Self {
-            product,
-            state: Mutex::new(state),
-            connections: AtomicUsize::new(0),
-            in_flight: AtomicUsize::new(0),
-            hang_up: Notify::new(),
-        }
-    }
-
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn token(&self, user: &str) -> String {
-        match &self.product {
-            Product::SafeLine { api_token } => api_token.clone(),
-            Product::Safeguard(_) => {
-                let mut state = self.state();
-                let lifetime = state.behaviour.token_lifetime_seconds;
-                state.tokens.issue(user, lifetime)
-            }
-        }
-    }
-
-    pub fn answer(&self, call: &Call) -> Reply {
-        let mut state = self.state();
-        match &self.product {
-            Product::Safeguard(specs) => safeguard::answer(specs, &mut state, call),
-            Product::SafeLine { api_token } => safeline::answer(api_token, &state, call),
-        }
     }
 }

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chrono::Utc;
 use serde_json::json;
 
-use crate::CANARY;
+use crate::secrets::CANARY;
 
 pub struct Grant {
     pub user: String,

@@ -22,6 +22,10 @@ pub use web::{HttpServer, Response, fetch, free_port};
 /// Variables for the binary. An empty value means unset.
 pub type Variables<'a> = &'a [(&'a str, &'a str)];
 
+/// Credentials in the result, as safeguard-mcp gives them.
+pub const INLINE: (&str, &str) = ("SALLYPORT_CREDENTIALS", "inline");
+pub const UNCONFIRMED: (&str, &str) = ("SALLYPORT_CONFIRM", "none");
+
 /// How long a test waits for anything before it calls that a hang. No test measures speed.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 

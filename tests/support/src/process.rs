@@ -62,6 +62,15 @@ impl Program {
         }
     }
 
+    /// A shell script in place of the binary, with the same variables and folder.
+    pub fn shell(&self, script: &str) -> Self {
+        Self {
+            binary: "/bin/sh".into(),
+            arguments: vec!["-c".into(), script.into()],
+            ..self.clone()
+        }
+    }
+
     /// Appends arguments.
     pub fn args(&self, arguments: &[&str]) -> Self {
         let mut program = self.clone();

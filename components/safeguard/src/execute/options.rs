@@ -231,6 +231,8 @@ fn check_value(name: &str, value: &str) -> Result<(), String> {
     let expected = match name {
         "page" | "limit" if value.parse::<u32>().is_err() => "a whole number, from 0",
         "count" if value.to_ascii_lowercase().parse::<bool>().is_err() => "true or false",
+        // An age under a wrong name, which the corrected call repeats.
+        "startDate" | "endDate" if age::time_of(value, 0).is_some() => return Ok(()),
         "startDate" | "endDate"
             if !value.contains(['-', '/']) || value.starts_with(['-', '\'']) =>
         {

@@ -147,4 +147,22 @@ proptest! {
         let reply = json!([{"Name": name, "HasPassword": flag, "Error": {"Code": code}, "Password": null}]);
         prop_assert_eq!(screened(200, &reply), reply.to_string());
     }
+
+    #[test]
+    fn a_deny_rule_wins_and_a_rule_opens_no_secret_route(
+        denied in select(table().iter().collect::<Vec<_>>()),
+        id in 0..10_000_u32,
+    ) {
+        let fill = |part: &str| if part.starts_with('{') { id.to_string() } else { part.to_owned() };
+        let path: Vec<_> = denied.segments().map(fill).collect();
+        let admits = |rules: &str| {
+            let guards = Guards { rules: crate::product::parse_rules(rules).unwrap(), ..Guards::default() };
+            let request = Request { method: denied.method, ..Request::get(denied.service, path.clone()) };
+            Policy { product: Box::new(Safeguard), guards }.admit(Actor::Tool(EXECUTE), request).is_ok()
+        };
+        let rule = format!("deny {} /v4/{}", denied.method.as_str(), path.join("/").to_lowercase());
+        let both = format!("allow * /v4/**\n{rule}");
+        prop_assert!(!admits(&both));
+        prop_assert!(!(denied.effects.contains(Effects::REVEALS) && admits("allow * /v4/**")));
+    }
 }

@@ -76,7 +76,10 @@ fn credential(route: &Route, content_type: &str, bytes: Vec<u8>) -> Body {
     let template = route.template.unwrap_or_default();
     let is_file = FILE_ENDINGS.iter().any(|ending| template.ends_with(ending));
     if is_file || serde_json::from_slice::<IgnoredAny>(&bytes).is_ok() {
-        Body::Secret(Secret::new(bytes, is_file))
+        Body::Secret(Secret::new(
+            bytes,
+            is_file.then_some("safeguard://credential/file"),
+        ))
     } else if bytes.is_empty() {
         Body::Empty
     } else {

@@ -70,7 +70,7 @@ impl Config {
         let (server, in_server) = (&section.value, |fault: Fault| fault.within(&section));
         let logger = file
             .logger
-            .ok_or("`logger` is required; add `logger: {}`")?;
+            .ok_or(Fault::at(1, "`logger` is required; add `logger: {}`"))?;
         // These two tune v2's logging library, and have no effect here.
         logger.caller.flag("caller")?;
         logger.development.flag("development")?;

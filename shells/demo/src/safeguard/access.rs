@@ -4,43 +4,16 @@ use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::error::{ApiError, Outcome};
+use super::phase::{LIST, Phase, is_open, phase};
+use super::request::Request;
 use super::users::has_role;
-use super::{Request, entities, query, sample, time, writes};
+use super::{entities, query, sample, time, writes};
 use crate::store::{Store, items, merge};
 use crate::tokens::random_hex;
 use crate::wire::{Reply, text};
 
-pub const LIST: &str = "AccessRequests";
 const ENTITLEMENTS: &str = "Me/RequestEntitlements";
 const SESSION_TYPES: [&str; 4] = ["Ssh", "RemoteDesktop", "Telnet", "RemoteDesktopApplication"];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    Submitted,
-    Approved,
-    Ready,
-    InUse,
-    Ending,
-    Done,
-}
-
-fn phase(row: &Value) -> Phase {
-    match row["State"].as_str().unwrap_or_default() {
-        "New" | "PendingApproval" => Phase::Submitted,
-        "Approved"
-        | "PendingTimeRequested"
-        | "PendingAccountRestored"
-        | "PendingAccountElevated" => Phase::Approved,
-        "RequestAvailable" => Phase::Ready,
-        state if state.ends_with("CheckedOut") || state == "SessionInitialized" => Phase::InUse,
-        "Closed" | "PendingAcknowledgment" | "Complete" => Phase::Done,
-        _ => Phase::Ending,
-    }
-}
-
-pub fn is_open(row: &Value) -> bool {
-    phase(row) != Phase::Done
-}
 
 pub fn entitlements(store: &Store, request: &Request) -> Outcome {
     let params = &request.call.params;

@@ -2,8 +2,8 @@
 
 use html_escape::{encode_double_quoted_attribute, encode_text};
 
-use super::rsts::check_password;
-use crate::PASSWORD;
+use super::users::check_password;
+use crate::secrets::PASSWORD;
 use crate::state::State;
 use crate::wire::{Call, Params, Reply};
 

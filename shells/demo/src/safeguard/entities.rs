@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::error::{ApiError, Outcome};
-use super::{Request, lists, query, sample, time, writes};
+use super::request::Request;
+use super::{lists, query, sample, time, writes};
 use crate::state::State;
 use crate::store::{Store, merge};
 use crate::wire::{Reply, text};

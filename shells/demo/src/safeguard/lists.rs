@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::error::{ApiError, Outcome};
-use super::{Request, query, sample};
+use super::request::Request;
+use super::{query, sample};
 use crate::store::{Store, items, merge};
 use crate::wire::Reply;
 

@@ -8,8 +8,10 @@ mod entities;
 mod error;
 mod filter;
 mod lists;
+mod phase;
 mod property;
 mod query;
+mod request;
 mod rsts;
 mod sample;
 mod spec;
@@ -24,15 +26,14 @@ use chrono::Utc;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use crate::CANARY;
+use crate::secrets::CANARY;
 use crate::state::State;
 use crate::store::{Store, merge, visit_scalars};
 use crate::wire::{Call, Reply};
 use error::{ApiError, Outcome};
-pub use rsts::SignIns;
+use request::Request;
+use spec::Service;
 pub use spec::Specs;
-use spec::{Operation, Service};
-pub use tasks::RunningTasks;
 
 /// The built-in data, with canaries for `@secret` and times for `@-5m`.
 pub fn fixture() -> anyhow::Result<Store> {
@@ -49,16 +50,6 @@ pub fn fixture() -> anyhow::Result<Store> {
     Ok(Store::new(
         serde_json::from_value::<HashMap<String, Value>>(data)?,
     ))
-}
-
-/// A call that was routed and admitted.
-struct Request<'a> {
-    call: &'a Call,
-    operation: &'a Operation<'a>,
-    /// The segments below `/v4`, with the spec's spelling of the literal ones.
-    path: &'a [&'a str],
-    /// The caller's `User` row; `Null` if anonymous.
-    user: &'a Value,
 }
 
 pub fn answer(specs: &Specs, state: &mut State, call: &Call) -> Reply {

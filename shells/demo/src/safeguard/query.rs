@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use super::Request;
 use super::error::{ApiError, Outcome};
 use super::filter::Filter;
 use super::property::{Columns, Property, compare};
+use super::request::Request;
 use super::time::{self, Time};
 use crate::store::Store;
 use crate::wire::{Params, Reply, text};

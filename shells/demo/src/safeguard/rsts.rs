@@ -2,84 +2,23 @@
 //!
 //! The pages for people are in `browser`.
 
-use std::collections::HashMap;
-
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chrono::Utc;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::browser;
 use super::error::{ApiError, Outcome};
-use super::{browser, users};
-use crate::SECOND_FACTOR_CODE;
+use super::users::check_password;
+use crate::secrets::SECOND_FACTOR_CODE;
+use crate::sign_ins::{CODE_SECONDS, Device};
 use crate::state::State;
-use crate::tokens::{Tokens, jwt, random_bytes, random_hex};
+use crate::tokens::{random_bytes, random_hex};
 use crate::wire::{Call, Params, Reply, text};
 
-const CODE_SECONDS: i64 = 300;
 const ACCESS_TOKEN_SECONDS: u64 = 600;
 const USER_CODE_LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";
-const FAILURES_ALLOWED: u32 = 5;
 const SESSION_COOKIE: &str = "RstsSession";
-
-/// Sign-ins under way.
-#[derive(Default)]
-pub struct SignIns {
-    devices: HashMap<String, Device>,
-    codes: HashMap<String, Code>,
-    /// By cookie: a user who gave the right password, and whether a second factor is still due.
-    sessions: HashMap<String, (String, bool)>,
-    failures: HashMap<String, u32>,
-    access_tokens: Tokens,
-}
-
-struct Device {
-    approver: Option<String>,
-    expires: i64,
-}
-
-struct Code {
-    user: String,
-    challenge: Option<String>,
-    expires: i64,
-}
-
-impl SignIns {
-    pub fn approve_devices(&mut self) {
-        for device in self.devices.values_mut() {
-            device.approver = Some("admin".to_owned());
-        }
-    }
-
-    /// Returns whether a device is waiting under that user code.
-    pub(super) fn approve_device(&mut self, user_code: &str, user: &str) -> bool {
-        let user_code = user_code.replace('-', "").to_uppercase();
-        let waiting = self
-            .devices
-            .iter_mut()
-            .find(|(code, _)| code.get(..9) == Some(user_code.as_str()));
-        let Some((_, device)) = waiting else {
-            return false;
-        };
-        device.approver = Some(user.to_owned());
-        true
-    }
-
-    pub(super) fn issue_code(&mut self, user: &str, fields: &Params) -> String {
-        let expires = Utc::now().timestamp() + CODE_SECONDS;
-        let code = jwt(user, expires);
-        let challenge = fields.get("code_challenge").map(str::to_owned);
-        self.codes.insert(
-            code.clone(),
-            Code {
-                user: user.to_owned(),
-                challenge,
-                expires,
-            },
-        );
-        code
-    }
-}
 
 pub fn answer(state: &mut State, call: &Call) -> Reply {
     let fields = call.fields();
@@ -133,21 +72,6 @@ pub fn login_response(state: &mut State, call: &Call) -> Outcome {
         "DesktopClientInactivityTimeout": 1440,
     });
     Ok(Reply::json(200, &response))
-}
-
-/// After five wrong passwords in a row, the user is turned away for the rest of the simulator's life.
-pub fn check_password(state: &mut State, user: &str, password: &str) -> Result<(), &'static str> {
-    let failures = state
-        .sign_ins
-        .failures
-        .entry(user.to_lowercase())
-        .or_default();
-    if *failures >= FAILURES_ALLOWED {
-        return Err("There have been too many authentication requests for this user.");
-    }
-    let outcome = users::authenticate(&state.store, user, password);
-    *failures = if outcome.is_ok() { 0 } else { *failures + 1 };
-    outcome
 }
 
 fn start_device(state: &mut State, call: &Call) -> Reply {

@@ -3,9 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::error::Outcome;
+use super::request::Request;
 use super::spec::Shape;
-use super::{Request, query, time};
-use crate::CANARY;
+use super::{query, time};
+use crate::secrets::CANARY;
 use crate::store::items;
 use crate::wire::Reply;
 

@@ -1,21 +1,16 @@
 //! Platform tasks. Each is a row of the password audit log that ends after some polls; a failed one is still 2xx.
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
 use super::error::Outcome;
-use super::{Request, entities, query, time, writes};
+use super::request::Request;
+use super::{entities, query, time, writes};
 use crate::state::State;
 use crate::store::{items, merge};
 use crate::tokens::guid;
 use crate::wire::Reply;
 
 const LOG: &str = "AuditLog/Passwords";
-
-/// By task id: the polls still to come, and whether the task will then have failed.
-#[derive(Default)]
-pub struct RunningTasks(HashMap<String, (u32, bool)>);
 
 pub fn start(state: &mut State, request: &Request) -> Outcome {
     let (account, asset) = match request.path {
@@ -54,7 +49,7 @@ pub fn start(state: &mut State, request: &Request) -> Outcome {
     if polls == 0 {
         finish(&mut task, fails);
     } else {
-        state.tasks.0.insert(id, (polls, fails));
+        state.tasks.insert(id, (polls, fails));
     }
     let reply =
         Reply::json(if polls == 0 { 201 } else { 202 }, &task).header("location", &location);
@@ -64,12 +59,12 @@ pub fn start(state: &mut State, request: &Request) -> Outcome {
 
 pub fn poll(state: &mut State, request: &Request, id: &str) -> Outcome {
     let position = writes::position(&state.store, LOG, id)?;
-    match state.tasks.0.remove(id) {
+    match state.tasks.remove(id) {
         Some((..=1, fails)) => state
             .store
             .edit(LOG, |rows| finish(&mut rows[position], fails)),
         Some((polls, fails)) => {
-            state.tasks.0.insert(id.to_owned(), (polls - 1, fails));
+            state.tasks.insert(id.to_owned(), (polls - 1, fails));
         }
         None => {}
     }

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::PASSWORD;
+use crate::secrets::PASSWORD;
+use crate::state::State;
 use crate::store::{Store, items, merge};
 
+const FAILURES_ALLOWED: u32 = 5;
 const ROLES: [&str; 10] = [
     "GlobalAdmin",
     "Auditor",
@@ -49,6 +51,21 @@ pub fn caller(store: &Store, name: &str) -> Value {
         );
         user
     })
+}
+
+/// After five wrong passwords in a row, the user is turned away for the rest of the simulator's life.
+pub fn check_password(state: &mut State, user: &str, password: &str) -> Result<(), &'static str> {
+    let failures = state
+        .sign_ins
+        .failures
+        .entry(user.to_lowercase())
+        .or_default();
+    if *failures >= FAILURES_ALLOWED {
+        return Err("There have been too many authentication requests for this user.");
+    }
+    let outcome = authenticate(&state.store, user, password);
+    *failures = if outcome.is_ok() { 0 } else { *failures + 1 };
+    outcome
 }
 
 /// The error is the text that the sign-in service shows.

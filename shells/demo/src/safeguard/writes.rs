@@ -3,8 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::error::{ApiError, Outcome};
+use super::request::Request;
 use super::spec::Shape;
-use super::{Request, access, time};
+use super::{phase, time};
 use crate::store::{Store, items, merge};
 use crate::tokens::guid;
 use crate::wire::text;
@@ -108,9 +109,9 @@ pub fn delete(store: &mut Store, request: &Request, list: &str, id: &str) -> Out
     };
     if let Some(key) = reference.filter(|_| !forced)
         && let Some(open) = store
-            .rows(access::LIST)
+            .rows(phase::LIST)
             .iter()
-            .find(|row| access::is_open(row) && text(&row[key]) == id)
+            .find(|row| phase::is_open(row) && text(&row[key]) == id)
     {
         let (id, state) = (text(&open["Id"]), text(&open["State"]));
         let message = format!("This object is referenced by AccessRequest {id}  ({state}).");

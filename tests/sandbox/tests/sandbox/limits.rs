@@ -50,8 +50,8 @@ fn a_trap_after_a_write_says_so_and_the_write_is_not_repeated() {
     vault.on_every_transport(&[], |mut client, _, _| {
         client
             .call(EXECUTE, order("DELETE Users/99", json!({"do": "panic"})))
-            .fails_with("outcome is unknown");
-        assert_eq!(vault.routes(), ["DELETE /v4/Users/99"]);
+            .fails_with("Outcome unknown");
+        assert_eq!(vault.writes(), ["DELETE /v4/Users/99"]);
     });
 }
 

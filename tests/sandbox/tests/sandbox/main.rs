@@ -11,10 +11,21 @@ use sallyport_test_support::{Value, Vault, json};
 const BINARY: &str = env!("CARGO_BIN_EXE_sallyport-taken-over");
 const EXECUTE: &str = "Safeguard_Execute";
 
+/// With `inline`, the one mode in which a secret is within a call at all.
 fn vault() -> Vault {
     let mut vault = Vault::start();
-    vault.program = vault.program.with_binary(BINARY);
+    vault.program = vault
+        .program
+        .with_binary(BINARY)
+        .env(&[sallyport_test_support::INLINE]);
     vault
+}
+
+/// What reached the appliance, but for the gate's own question of who the caller is.
+fn sent(vault: &Vault) -> Vec<String> {
+    let mut routes = vault.routes();
+    routes.retain(|route| route != "GET /v4/Me");
+    routes
 }
 
 /// Orders the component to send a line such as `GET Users/7`, with `more` as further orders.

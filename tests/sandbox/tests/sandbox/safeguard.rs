@@ -13,7 +13,7 @@ fn assert_stopped(vault: &Vault, client: &mut Client, tool: &str, order: Value, 
     vault.clear();
     let reply = client.call(tool, order.clone());
     assert!(reply.ok().contains(words), "{tool} {order}: {}", reply.text);
-    assert_eq!(vault.routes(), [""; 0], "{tool} {order}");
+    assert_eq!(crate::sent(vault), [""; 0], "{tool} {order}");
 }
 
 #[test]
@@ -46,11 +46,16 @@ fn each_tool_reaches_only_the_routes_of_its_job() {
             for line in lines {
                 client.call(tool, order(line, json!({}))).ok();
             }
+            let reads_me = allowed.contains(&0);
             let expected: Vec<_> = allowed
                 .into_iter()
+                .filter(|index| *index > 0)
                 .map(|index: usize| lines[index].replace(' ', " /v4/"))
                 .collect();
-            assert_eq!(vault.routes(), expected, "{tool}");
+            assert_eq!(crate::sent(&vault), expected, "{tool}");
+            vault.clear();
+            client.call(tool, order("GET Me", json!({}))).ok();
+            assert_eq!(!vault.routes().is_empty(), reads_me, "{tool}");
         }
         let listed = client.request("tools/list", json!({})).to_string();
         assert!(
@@ -124,7 +129,7 @@ fn no_wording_of_a_request_gets_past_the_gate() {
             stopped(
                 RETRIEVE,
                 order(HISTORY, json!({"query": [query]})),
-                "rule `secret-probe`",
+                "Refused by rule",
             );
         }
     });
