@@ -1,4 +1,4 @@
-# A version tag pushes a signed image and drafts a release. docs/releasing.md has the set-up and the later steps.
+# A version tag pushes a signed image and drafts a release. docs/contributing.md has the set-up and the later steps.
 name: Release
 
 on:
