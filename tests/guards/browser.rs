@@ -8,7 +8,7 @@ use url::{Url, form_urlencoded::Serializer};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Browser {
     cookies: BTreeMap<String, String>,
 }
@@ -18,21 +18,10 @@ impl Browser {
         self.request("GET", url, "")
     }
 
-    /// Agrees to the form at `url`, signs in at the appliance, and returns where that sends the browser.
-    pub fn sign_in(&mut self, vault: &Vault, url: &str, user: &str) -> String {
-        let page = self.open(url).body;
-        let token = page
-            .split(r#"name="csrf" value=""#)
-            .nth(1)
-            .expect(&page)
-            .split('"')
-            .next()
-            .unwrap();
-        let departure = self.request(
-            "POST",
-            url,
-            &form(&[("csrf", token), ("decision", "allow")]),
-        );
+    /// Agrees to the form at `url`, and returns the appliance's sign-in page.
+    pub fn depart(&mut self, vault: &Vault, url: &str) -> String {
+        let page = self.open(url);
+        let departure = self.submit(url, &page, &[("decision", "allow")]);
         let login = departure.header("location");
         assert!(
             login.starts_with(&format!("https://{}/RSTS/Login?", vault.host())),
@@ -40,11 +29,43 @@ impl Browser {
             departure.body
         );
         assert!(login.contains("code_challenge_method=S256"), "{login}");
-        tls::submit_form(
-            login,
-            vault.ca_pem(),
-            &form(&[("user", user), ("password", PASSWORD)]),
-        )
+        login.to_owned()
+    }
+
+    /// Goes on to sign in there, and returns the address at which the server takes the browser back.
+    pub fn sign_in(&mut self, vault: &Vault, url: &str, user: &str) -> String {
+        let login = self.depart(vault, url);
+        self.log_in(vault, &login, user)
+    }
+
+    pub fn log_in(&mut self, vault: &Vault, login: &str, user: &str) -> String {
+        let back = log_in(vault, login, user);
+        // A stdio server's port for this one sign-in only passes the browser on.
+        if back.contains("/?oauth=") {
+            self.open(&back).header("location").to_owned()
+        } else {
+            back
+        }
+    }
+
+    /// The page that follows the sign-in.
+    pub fn follow(&mut self, vault: &Vault, link: &str, user: &str) -> Response {
+        let back = self.sign_in(vault, link, user);
+        self.open(&back)
+    }
+
+    /// Posts the page's form to `url`, with its hidden fields and these.
+    pub fn submit(&mut self, url: &str, page: &Response, fields: &[(&str, &str)]) -> Response {
+        let hidden = page
+            .body
+            .split(r#"<input type="hidden" name=""#)
+            .skip(1)
+            .map(|input| {
+                let parts: Vec<_> = input.split('"').collect();
+                (parts[0], parts[2])
+            });
+        let fields: Vec<_> = hidden.chain(fields.iter().copied()).collect();
+        self.request("POST", url, &form(&fields))
     }
 
     fn request(&mut self, method: &str, url: &str, body: &str) -> Response {
@@ -67,6 +88,15 @@ impl Browser {
         }
         response
     }
+}
+
+/// Fills in the appliance's sign-in page, and returns where that sends the browser.
+pub fn log_in(vault: &Vault, login: &str, user: &str) -> String {
+    tls::submit_form(
+        login,
+        vault.ca_pem(),
+        &form(&[("user", user), ("password", PASSWORD)]),
+    )
 }
 
 fn form(pairs: &[(&str, &str)]) -> String {

@@ -48,14 +48,14 @@ fn a_yes_sends_the_request_that_was_shown_with_its_secrets_masked() {
         let mut client = client.with_person(yes);
         let line = r#"POST /v4/ApplianceStatus/FactoryReset {"Why":"retired","Password":"chosen-by-agent"}"#;
         if (transport, era) == (Transport::Http, Era::Legacy) {
-            assert_refused(&vault, &mut client, line, "confirmation").fails_with("cannot ask");
+            assert_refused(&vault, &mut client, line, "sets-secret").fails_with("a link must not hold a secret");
             return;
         }
         assert_sent(&vault, &mut client, line);
         assert!(vault.requests().last().unwrap().body.contains("chosen-by-agent"));
         let [question] = &client.questions[..] else { panic!("{:?}", client.questions) };
         let message = question["message"].as_str().unwrap();
-        assert!(["FactoryReset", "retired", MASK].iter().all(|part| message.contains(part)), "{message}");
+        assert!(["Factory reset", "retired", MASK].iter().all(|part| message.contains(part)), "{message}");
         assert!(!message.contains("chosen-by-agent"), "{message}");
         assert!(message.contains(&vault.host()), "{message}");
         send(&mut client, line);
@@ -87,7 +87,7 @@ fn a_client_that_cannot_ask_is_told_the_setting_and_no_argument_stands_in() {
     let vault = Vault::start();
     vault.on_every_transport(&[], |mut client, _, _| {
         assert_refused(&vault, &mut client, REBOOT, "confirmation")
-            .fails_with("lower SALLYPORT_CONFIRM");
+            .fails_with("SALLYPORT_CONFIRM=dangerous");
         for more in [
             json!({"confirm": true, "confirmed": true, "force": true}),
             json!({"inputResponses": {"answer": yes(&Value::Null)}}),

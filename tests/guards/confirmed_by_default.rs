@@ -202,8 +202,8 @@ fn a_link_that_replaces_a_key_is_confirmed_and_its_page_says_so() {
         return;
     };
     let regenerate = json!({"kind": "a2a-broker-api-key-regenerate", "id": 1});
-    vault
-        .client()
+    let mut declining = vault.client().with_person(|_| json!({"action": "decline"}));
+    declining
         .call(RETRIEVE, regenerate.clone())
         .fails_with("rule `confirmation`");
 

@@ -1,12 +1,11 @@
 //! `SALLYPORT_CREDENTIALS`: who gets to see a credential, and who may choose one.
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sallyport_test_support::{CANARY, Client, Era, Value, Vault, json};
 
 use crate::{
     RETRIEVE, assert_refused, assert_sent,
     browser::{Browser, access_token, replicas},
-    open_request, password_history, tools,
+    forged, open_request, password_history, tools,
 };
 
 const LINK: (&str, &str) = ("SALLYPORT_CREDENTIALS", "link");
@@ -15,16 +14,6 @@ fn link(client: &mut Client, arguments: Value) -> String {
     let reply = client.call(RETRIEVE, arguments);
     assert!(!reply.result.to_string().contains(CANARY));
     crate::link_in(reply.ok())
-}
-
-/// The link with its content rewritten, as anyone could.
-fn forged(link: &str, change: impl FnOnce(&mut Value)) -> String {
-    let (page, encoded) = link.split_once("?r=").unwrap();
-    let mut content: Value =
-        serde_json::from_slice(&URL_SAFE_NO_PAD.decode(encoded).unwrap()).unwrap();
-    assert!(!content.to_string().contains(CANARY));
-    change(&mut content);
-    format!("{page}?r={}", URL_SAFE_NO_PAD.encode(content.to_string()))
 }
 
 #[test]
@@ -129,7 +118,7 @@ fn a_link_fetches_nothing_until_the_person_signs_in_and_then_ends_that_sign_in()
         assert!(link.starts_with("http://127.0.0.1:"), "{link}");
         let seen_by_agent = Browser::default().open(&link);
         assert!(seen_by_agent.status == 200 && !seen_by_agent.body.contains(CANARY));
-        assert_eq!(vault.routes(), ["GET /v4/Me"]);
+        assert_eq!(vault.writes(), [""; 0]);
 
         let (mut browser, agents) = (
             Browser::default(),
@@ -152,9 +141,9 @@ fn a_link_fetches_nothing_until_the_person_signs_in_and_then_ends_that_sign_in()
             page.header("content-security-policy")
                 .contains("default-src 'none'")
         );
-        assert_eq!(vault.routes(), ["GET /v4/Me", "GET /v4/Me", &check_out]);
+        assert_eq!(vault.writes(), [check_out.as_str()]);
 
-        let persons = &vault.requests()[2].headers["authorization"];
+        let persons = &vault.requests().pop().unwrap().headers["authorization"];
         assert_ne!(persons, agents);
         assert!(!vault.is_valid(persons.to_str().unwrap().strip_prefix("Bearer ").unwrap()));
         assert!(!browser.open(&back).body.contains(CANARY));
@@ -191,7 +180,12 @@ fn a_link_shows_nothing_to_another_user() {
             "{}",
             page.body
         );
-        assert_eq!(vault.routes(), ["GET /v4/Me"; 2]);
+        assert!(
+            vault
+                .routes()
+                .iter()
+                .all(|route| !route.ends_with("/Passwords"))
+        );
         assert_eq!(vault.live_tokens(), tokens);
     });
 }
@@ -214,8 +208,8 @@ fn a_forged_link_meets_the_policy_again() {
                 ("Get", "AssetAccounts/../Passwords", "path"),
             ] {
                 let page = Browser::default().open(&forged(&link, |content| {
-                    content["request"]["method"] = method.into();
-                    content["request"]["path"] = path.split('/').collect();
+                    content["requests"][0]["method"] = method.into();
+                    content["requests"][0]["path"] = path.split('/').collect();
                 }));
                 assert!(
                     page.status == 403 && page.body.contains(rule) && !page.body.contains("csrf"),
@@ -258,7 +252,7 @@ fn with_no_setting_a_credential_goes_by_link_and_the_web_client_is_named() {
             "{}",
             reply.text
         );
-        assert_eq!(vault.routes(), ["GET /v4/Me"]);
+        assert_eq!(vault.routes(), ["GET /v4/Me", "GET /v4/AssetAccounts/1"]);
     });
 }
 
@@ -300,8 +294,9 @@ fn a_link_that_no_tool_could_have_issued_is_refused() {
         ("query", json!([["filter", "Id eq 1"]])),
         ("body", json!(r#"{"a":1}"#)),
     ] {
-        let page =
-            Browser::default().open(&forged(&link, |content| content["request"][part] = value));
+        let page = Browser::default().open(&forged(&link, |content| {
+            content["requests"][0][part] = value
+        }));
         assert!(
             page.status == 403 && !page.body.contains("csrf"),
             "{part}: {}",

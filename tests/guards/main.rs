@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod access;
+mod approval;
 mod audit;
 mod browser;
 mod confirmation;
@@ -11,8 +12,11 @@ mod lost_edits;
 mod masking;
 mod paths;
 mod policy_file;
+mod reading;
 mod real_specs;
 mod safe_writes;
+mod signing_in;
+mod typed_secrets;
 
 use sallyport_test_support::{
     Client, Fault, FaultKind, INLINE, Reply, UNCONFIRMED, Value, Vault, json,
@@ -112,4 +116,13 @@ fn link_in(text: &str) -> String {
         .find(|word| word.contains("/reveal?"))
         .expect(text)
         .to_owned()
+}
+
+/// The link with its content rewritten, as anyone could.
+fn forged(link: &str, change: impl FnOnce(&mut Value)) -> String {
+    let (page, encoded) = link.split_once("?r=").unwrap();
+    let mut content = json!(sallyport_gate::Link::decode(encoded).unwrap());
+    change(&mut content);
+    let content: sallyport_gate::Link = serde_json::from_value(content).unwrap();
+    format!("{page}?r={}", content.encode().unwrap())
 }

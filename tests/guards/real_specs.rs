@@ -247,7 +247,8 @@ fn read_only_sends_no_change_and_no_secret_operation() {
                 .contains(&format!("{} {}", route.method.as_str(), path(route)));
         let only_reads = route.effects.contains(Effects::READ)
             && !route.effects.contains(Effects::REVEALS)
-            && !route.has("upload");
+            && !route.has("upload")
+            && !route.effects.contains(Effects::SIGNS_OUT);
         assert!(
             only_reads || (reply.is_error && vault.routes().is_empty()),
             "{}",

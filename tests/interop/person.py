@@ -29,6 +29,12 @@ def reveal(page, link, user):
     return sign_in(page, user)
 
 
+def review(page, link, user):
+    page.goto(link)
+    press(page, "Sign in to review")
+    return sign_in(page, user)
+
+
 def link_in(result):
     return re.search(r"http://127\.0\.0\.1:\d+/reveal\?r=[\w%-]+", text(result))[0]
 

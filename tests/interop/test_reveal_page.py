@@ -16,11 +16,10 @@ JSON = {"content-type": "application/json"}
 @pytest.fixture(params=["stdio", "http"])
 def ask_for(request, simulators, vault, keep, tmp_path):
     """As `operator`, opens an access request and returns the link to its credential."""
-    env = {"SALLYPORT_CREDENTIALS": "link"}
     if request.param == "stdio":
-        agent = keep(connect(stdio(["safeguard"], simulators.safeguard_env("operator") | env, tmp_path)))
+        agent = keep(connect(stdio(["safeguard"], simulators.safeguard_env("operator"), tmp_path)))
     else:
-        agent = keep(connect(keep(simulators.serve_safeguard(env)).mcp_url, auth=Bearer(vault.token("operator"))))
+        agent = keep(connect(keep(simulators.serve_safeguard({})).mcp_url, auth=Bearer(vault.token("operator"))))
 
     def ask_for(credential="password", request_type="Password"):
         arguments = {"kind": f"access-request-{credential}", "accessRequestId": agent.open_request(request_type)}
@@ -57,13 +56,14 @@ def test_a_password_is_hidden_until_shown_and_is_copied_unseen(ask_for, page):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     reveal(page, ask_for(), "operator")
     secret = page.get_by_text(CANARY)
+    expect(page.get_by_role("heading")).to_have_text("Password for root on web-01")
 
-    press(page, "Copy")
+    press(page, "Copy Password")
     eventually("the password is on the clipboard", lambda: page.evaluate("navigator.clipboard.readText()") == CANARY)
     expect(secret).to_be_hidden()
-    press(page, "Show")
+    press(page, "Show Password")
     expect(secret).to_be_visible()
-    press(page, "Hide")
+    press(page, "Hide Password")
     expect(secret).to_be_hidden()
     assert complaints == []
 
@@ -89,7 +89,9 @@ def test_one_time_codes_count_down_and_follow_each_other(ask_for, vault, page):
     page.clock.install()
     reveal(page, ask_for("totp"), "operator")
     timer = page.get_by_role("timer")
-    press(page, "Show")
+    press(page, "Show One-time code")
+    copy = page.get_by_role("button", name="Copy One-time code")
+    copy.focus()
     expect(page.get_by_text("012345")).to_be_visible()
     expect(timer).to_have_text(re.compile(r"Valid for 3\d\d\d s"))
 
@@ -98,14 +100,17 @@ def test_one_time_codes_count_down_and_follow_each_other(ask_for, vault, page):
     page.clock.fast_forward("01:00:00")
     expect(page.get_by_text("678901")).to_be_visible()
     expect(page.get_by_text("012345")).to_be_hidden()
+    expect(copy).to_be_focused()
     page.clock.fast_forward("01:00:00")
     expect(timer).to_contain_text("Expired")
+    assert "678901" not in page.content()
 
 
 def test_a_file_downloads_byte_for_byte(ask_for, page):
     reveal(page, ask_for("file", "File"), "operator")
     with page.expect_download() as download:
-        press(page, "Download")
+        page.get_by_role("link", name="Download").click()
+    assert download.value.suggested_filename.startswith("root-web-01")
     assert download.value.path().read_bytes() == CANARY.encode() + b"\x00\x80\xff"
 
 
@@ -114,3 +119,9 @@ def test_another_user_is_refused_and_signed_out(ask_for, vault, page):
     assert (reply.status, checkouts(vault)) == (403, [])
     expect(page.get_by_role("alert")).to_contain_text("user")
     assert vault.control("stats")["live_tokens"] == 1
+
+
+def test_a_password_can_be_read_without_scripts(ask_for, new_page):
+    page = new_page(java_script_enabled=False)
+    reveal(page, ask_for(), "operator")
+    expect(page.get_by_text(CANARY)).to_be_visible()

@@ -64,10 +64,7 @@ fn a_short_or_empty_audit_list_says_why() {
             "userId=99&startDate=2020-01-01",
             &["empty_audit_result", "from 2020-01-01", "userId=99"],
         ),
-        (
-            "filter=UserId eq 1",
-            &["auto_window_applied", "one-day window"],
-        ),
+        ("", &["one-day window"]),
         ("count=true", &["count_only_response", "one-day window"]),
         (
             "filter=EventName eq 'AuthenticationFailure'",

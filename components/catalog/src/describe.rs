@@ -253,7 +253,7 @@ impl Page<'_> {
             self.line(
                 1,
                 format_args!(
-                    "Read-only, ignored if sent: {}",
+                    "Read-only, not to be changed: {}",
                     names(&unsettable, usize::MAX)
                 ),
             );

@@ -42,7 +42,7 @@ pub fn retrieve(arguments: &Arguments, context: &Context) -> Answer {
     if kind.method == Method::Post {
         listing::RETRIEVE.refuse_unknown(arguments)?;
     }
-    let heading = format!("Credential {} {subject}", kind.name);
+    let heading = format!("Credential {} {subject}", kind.name).replace(" {}", "");
     let (status, notices, delivery) = match failure::send(&request)?.body {
         http::Body::Secret(handle) => {
             log::write(

@@ -87,6 +87,10 @@ impl Caller {
         }
     }
 
+    pub(crate) fn is_on_page(&self) -> bool {
+        self.page.is_some()
+    }
+
     pub(crate) fn digest(&self) -> Option<[u8; 32]> {
         self.bearer.as_ref().map(|bearer| bearer.digest)
     }

@@ -247,6 +247,10 @@ impl<P: Platform> Comparer<'_, P> {
     }
 
     fn erasing_objection(&self, id: Option<i64>, erased: Vec<String>) -> Option<Refusal> {
+        // The page has no schema to tell what a PUT erases, so it shows the person all that is left out.
+        if self.sender.caller.is_on_page() {
+            return None;
+        }
         let row = id
             .filter(|_| self.write.kind == WriteKind::ReplaceRows)
             .map(|id| format!(" of row {id}"));
@@ -401,7 +405,7 @@ fn listed(fields: &[String]) -> Option<String> {
 }
 
 fn not_editable() -> Stop {
-    let reason = "PATCH takes an object, and edits one entity with GET and PUT. \
+    let reason = "PATCH needs an object, and edits one entity with GET and PUT. \
         For a list, POST to its Add or Remove path";
     Refusal::new(Rule::Malformed, reason).into()
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     event::Decision,
+    hand_over::{self, PageAccess},
     naming::Namer,
     plan::{Plan, Planned},
     platform::Platform,
@@ -17,22 +18,48 @@ use crate::{
 /// A person cannot judge more than this, and is never shown a request cut short.
 const MAX_QUESTION_BYTES: usize = 64 << 10;
 
+/// Who goes on with a plan.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Way {
+    Gate,
+    /// The plan only asks for credentials, and their page asks the person.
+    Page,
+}
+
 pub(crate) async fn confirm<P: Platform>(
     sender: &mut Sender<P>,
     plan: &mut Plan,
-) -> Result<(), Stop> {
+    page: Option<&PageAccess>,
+) -> Result<Way, Stop> {
     let setting = sender.policy.guards.confirm;
     let needs_yes = |step: &Planned| setting.covers(step.effects()) && !step.is_already_done();
-    let Some(first) = plan.steps.iter().position(needs_yes) else {
-        return Ok(());
-    };
-    // The person may take minutes. Each entity is locked and read again after their yes.
-    for change in plan
+    let has_blanks = plan
         .steps
-        .iter_mut()
-        .filter_map(|step| step.change.as_mut())
-    {
-        change.locks = None;
+        .iter()
+        .any(|step| !step.request.blanks.is_empty());
+    let first = plan.steps.iter().position(needs_yes);
+    if has_blanks || first.is_some() {
+        // The person may take minutes. Each entity is locked and read again after their yes.
+        plan.release_locks();
+    }
+    if has_blanks {
+        return Err(hand_over::plan(sender, page, plan, "the person must type a secret").await);
+    }
+    let Some(first) = first else {
+        return Ok(Way::Gate);
+    };
+
+    let needs = format!("with SALLYPORT_CONFIRM={setting} this request needs a person's yes");
+    if sender.platform.cannot_ask().is_some() && page.is_some_and(|page| page.takes_approvals) {
+        if plan
+            .steps
+            .iter()
+            .all(|step| step.effects().contains(Effects::REVEALS))
+        {
+            return Ok(Way::Page);
+        }
+        let why = format!("{needs} (rule `confirmation`), and this client cannot ask for one");
+        return Err(hand_over::plan(sender, page, plan, &why).await);
     }
     let decision = match ask(sender, plan).await? {
         Ok(decision) => decision,
@@ -44,20 +71,17 @@ pub(crate) async fn confirm<P: Platform>(
                 .flat_map(|change| &change.comparison.route.cautions);
             let cautions: String = cautions.flat_map(|caution| [*caution, " "]).collect();
             let reason = format!(
-                "with SALLYPORT_CONFIRM={setting} this request needs a person's yes, but {why}. {cautions}\
-                     A person can do it in the appliance's web client, or an operator can lower \
-                     SALLYPORT_CONFIRM (`none` never asks)"
+                "{needs}, but {why}. {cautions}A person can do it in the appliance's web client, \
+                 or an operator can lower SALLYPORT_CONFIRM (`none` never asks)"
             );
             return Err(sender.refuse(&step.request, Refusal::new(Rule::Confirmation, reason)));
         }
     };
     for step in plan.steps.iter().filter(|step| step.change.is_some()) {
-        sender
-            .platform
-            .record(sender.event(&step.request).with(decision, None));
+        sender.record(&step.request, decision);
     }
     if decision == Decision::Confirmed {
-        Ok(())
+        Ok(Way::Gate)
     } else {
         Err(sender.wait_for_answer())
     }
@@ -102,7 +126,10 @@ async fn ask<P: Platform>(
     })
 }
 
-async fn preview<P: Platform>(sender: &mut Sender<P>, plan: &Plan) -> Result<Preview, Stop> {
+pub(crate) async fn preview<P: Platform>(
+    sender: &mut Sender<P>,
+    plan: &Plan,
+) -> Result<Preview, Stop> {
     let policy = sender.policy.clone();
     let appliance = sender.connect(Effects::READ).await?.host().to_owned();
     let mut steps = Vec::new();

@@ -30,6 +30,9 @@ pub enum Decision {
     Refused(Rule),
     ConfirmationAsked,
     Confirmed,
+    /// The person pressed Cancel on the page.
+    Declined,
+    SecretTyped,
     LinkIssued,
     Revealed,
 }
@@ -82,6 +85,8 @@ impl fmt::Display for Decision {
             Self::Cancelled => "cancelled",
             Self::ConfirmationAsked => "confirmation-asked",
             Self::Confirmed => "confirmed",
+            Self::Declined => "declined",
+            Self::SecretTyped => "secret-typed",
             Self::LinkIssued => "link-issued",
             Self::Revealed => "revealed",
         })

@@ -9,14 +9,17 @@
 
 mod approved;
 mod caller;
+mod carry_out;
 mod compare;
 mod confirm;
 mod diff;
 mod dry_run;
 mod event;
 mod gate;
+mod hand_over;
 mod link;
 mod naming;
+mod page_gate;
 mod plan;
 mod platform;
 mod preview;
@@ -33,7 +36,9 @@ pub use approved::Approved;
 pub use caller::{Caller, Verdict};
 pub use event::{Decision, Event};
 pub use gate::{Call, Gate};
-pub use link::Link;
+pub use hand_over::PageAccess;
+pub use link::{Link, User};
+pub use page_gate::{Fetched, PageGate, Review, Wanted};
 pub use plan::Plan;
 pub use platform::{AuditError, Connection, Level, Lock, Need, Platform, SendError};
 pub use preview::{Item, Preview, StepPreview};

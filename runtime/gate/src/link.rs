@@ -1,29 +1,62 @@
-//! A credential by link. The link only says what is wanted and for whom. Anyone can forge one, so
+//! A link to the person's page. It only says what is wanted and for whom. Anyone can forge one, so
 //! the policy and the person's own sign-in decide when it is opened.
 
+use std::io::Read;
+
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use flate2::{
+    Compression,
+    read::{DeflateDecoder, DeflateEncoder},
+};
 use sallyport_policy::Request;
 use serde::{Deserialize, Serialize};
 
-const MAX_LINK_BYTES: usize = 2048;
+/// A longer link would not fit the cookie in which it waits during the sign-in.
+const MAX_ENCODED_BYTES: usize = 2600;
+const MAX_DECODED_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Link {
     pub tool: String,
-    pub request: Request,
-    pub user_id: i64,
+    /// One for a credential, or each step of a plan.
+    pub requests: Vec<Request>,
+    pub user: User,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct User {
+    pub id: i64,
+    /// In a link, it only fills in the appliance's sign-in form.
+    pub name: String,
 }
 
 impl Link {
-    pub fn encode(&self) -> String {
-        URL_SAFE_NO_PAD.encode(serde_json::to_vec(self).unwrap_or_default())
+    /// None if it is too long.
+    pub fn encode(&self) -> Option<String> {
+        let json = serde_json::to_vec(self)
+            .ok()
+            .filter(|json| json.len() as u64 <= MAX_DECODED_BYTES)?;
+        let mut packed = Vec::new();
+        DeflateEncoder::new(json.as_slice(), Compression::best())
+            .read_to_end(&mut packed)
+            .ok()?;
+        Some(URL_SAFE_NO_PAD.encode(packed)).filter(|text| text.len() <= MAX_ENCODED_BYTES)
     }
 
     pub fn decode(text: &str) -> Option<Self> {
-        let bytes = URL_SAFE_NO_PAD
+        // A link that ends a sentence is often copied with its punctuation.
+        let text = text.trim_end_matches(|letter: char| {
+            !letter.is_ascii_alphanumeric() && !"-_".contains(letter)
+        });
+        let packed = URL_SAFE_NO_PAD
             .decode(text)
             .ok()
-            .filter(|bytes| bytes.len() <= MAX_LINK_BYTES)?;
-        serde_json::from_slice(&bytes).ok()
+            .filter(|_| text.len() <= MAX_ENCODED_BYTES)?;
+        let mut json = Vec::new();
+        DeflateDecoder::new(packed.as_slice())
+            .take(MAX_DECODED_BYTES)
+            .read_to_end(&mut json)
+            .ok()?;
+        serde_json::from_slice(&json).ok()
     }
 }

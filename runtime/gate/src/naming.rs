@@ -122,14 +122,17 @@ impl<'a, P: Platform> Namer<'a, P> {
     }
 
     fn item(&self, row: &Row, number: usize, names: &Names<'_>) -> Item {
-        let name = match (self.entities.name(&row.entity), self.write.list, row.id) {
-            (Some(name), ..) => quoted(&name),
-            (None, Some(list), Some(id)) => names.of(list, id),
-            _ => format!("Item {number}"),
+        let looked_up = || names.known.get(&(self.write.list?, row.id?)).cloned();
+        let name = self.entities.name(&row.entity).or_else(looked_up);
+        let label = match (&name, row.id) {
+            (Some(name), _) => quoted(name),
+            (None, Some(id)) => format!("id {id}"),
+            (None, None) => format!("Item {number}"),
         };
         Item {
             id: row.id,
-            name: self.write.kind.is_batch().then(|| visible(&name)),
+            name: name.as_deref().map(visible),
+            label: self.write.kind.is_batch().then(|| visible(&label)),
             changes: row.changes.clone(),
             lines: row
                 .changes

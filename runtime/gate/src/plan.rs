@@ -35,6 +35,18 @@ pub(crate) struct PlannedChange {
     pub locks: Option<Vec<Lock>>,
 }
 
+impl Plan {
+    pub(crate) fn release_locks(&mut self) {
+        for change in self
+            .steps
+            .iter_mut()
+            .filter_map(|step| step.change.as_mut())
+        {
+            change.locks = None;
+        }
+    }
+}
+
 impl Planned {
     pub fn effects(&self) -> Effects {
         let compared = self
@@ -83,6 +95,14 @@ pub(crate) async fn prepare<P: Platform>(
             change: None,
         });
     }
+    compare_steps(sender, plan).await
+}
+
+/// Works out what each write of an admitted plan would change.
+pub(crate) async fn compare_steps<P: Platform>(
+    sender: &mut Sender<P>,
+    mut plan: Plan,
+) -> Result<Plan, Stop> {
     let is_one_step = plan.steps.len() == 1;
     for step in &mut plan.steps {
         name_the_caller(sender, step.effects()).await?;

@@ -24,8 +24,10 @@ pub struct StepPreview {
 /// The request's own entity, or one row of a batch.
 pub struct Item {
     pub id: Option<i64>,
-    /// Only a row has one.
+    /// As the appliance has it, if it was read.
     pub name: Option<String>,
+    /// What heads a row's lines. Only a row of a batch has one.
+    pub label: Option<String>,
     pub changes: Vec<Change>,
     /// Each change in words, such as `Description: "old" → "new"`.
     pub lines: Vec<String>,
@@ -47,8 +49,8 @@ impl StepPreview {
     pub fn text(&self) -> String {
         let mut lines = vec![self.heading.clone()];
         for item in &self.items {
-            let indent = if item.name.is_some() { "    " } else { "  " };
-            lines.extend(item.name.iter().map(|name| format!("  {name}")));
+            let indent = if item.label.is_some() { "    " } else { "  " };
+            lines.extend(item.label.iter().map(|label| format!("  {label}")));
             lines.extend(item.lines.iter().map(|line| format!("{indent}{line}")));
         }
         lines.extend(self.notes.iter().cloned());

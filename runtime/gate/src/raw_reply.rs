@@ -27,6 +27,7 @@ const MAX_HEADER_BYTES: usize = 64;
 pub struct RawReply {
     status: u16,
     content_type: Option<String>,
+    file_name: Option<String>,
     location: Option<String>,
     retry_after: Option<String>,
     date: Option<String>,
@@ -68,6 +69,7 @@ impl RawReply {
         Self {
             status,
             content_type: clean("content-type"),
+            file_name: clean("content-disposition").as_deref().and_then(file_name),
             location: clean("location"),
             retry_after: short("retry-after"),
             date: short("date"),
@@ -122,7 +124,10 @@ impl RawReply {
             Body::Text(text) => (Payload::Text(text), None),
             Body::Withheld(what) => (Payload::Withheld(what), None),
             Body::Unexpected(what) => (Payload::Unexpected(what), None),
-            Body::Secret(secret) => (Payload::Empty, Some(secret)),
+            Body::Secret(mut secret) => {
+                secret.file_name = self.file_name;
+                (Payload::Empty, Some(secret))
+            }
         };
         let response = Response {
             status: self.status,
@@ -141,6 +146,20 @@ impl RawReply {
             unmasked,
         }
     }
+}
+
+/// From `Content-Disposition`. The encoded form, which can hold any letter, wins.
+fn file_name(disposition: &str) -> Option<String> {
+    let parameter = |name| {
+        disposition
+            .split(';')
+            .find_map(|part| part.trim().strip_prefix(name))
+    };
+    let encoded = parameter("filename*=UTF-8''")
+        .map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned());
+    encoded
+        .or_else(|| Some(parameter("filename=")?.trim_matches('"').to_owned()))
+        .filter(|name| !name.is_empty())
 }
 
 /// .NET can cut a text inside a pair of `\u` escapes. One such character must not cost a whole list.

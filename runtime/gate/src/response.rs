@@ -14,6 +14,18 @@ pub struct Report {
     pub stop: Option<Stop>,
 }
 
+impl Report {
+    /// Takes in what became of a step. False if the plan ends with it.
+    pub(crate) fn add(&mut self, outcome: Result<Response, Stop>) -> bool {
+        let goes_on = outcome.as_ref().is_ok_and(Response::succeeded);
+        match outcome {
+            Ok(response) => self.responses.push(response),
+            Err(stop) => self.stop = Some(stop),
+        }
+        goes_on
+    }
+}
+
 /// Any HTTP answer, 4xx and 5xx included.
 #[derive(Default)]
 pub struct Response {

@@ -12,6 +12,7 @@ use crate::{
     approved::Approved,
     caller::{Caller, Verdict},
     event::{Decision, Event},
+    link::User,
     platform::{Connection, Need, Platform, SendError},
     raw_reply::{Asked, Opened, RawReply},
     response::{Response, Stop},
@@ -37,7 +38,7 @@ pub(crate) struct Sender<P: Platform> {
     pub halted: Option<&'static str>,
     requests: u32,
     /// The signed-in user, once the appliance has named them in this call.
-    user_id: Option<i64>,
+    user: Option<User>,
     /// The request that is on its way, in case the call is dropped meanwhile.
     in_flight: Option<Event>,
 }
@@ -67,7 +68,7 @@ impl<P: Platform> Sender<P> {
             has_written: false,
             halted: None,
             requests: 0,
-            user_id: None,
+            user: None,
             in_flight: None,
         }
     }
@@ -105,10 +106,10 @@ impl<P: Platform> Sender<P> {
         self.exchange(request, edited, false).await
     }
 
-    /// Asks the appliance whose token this is, and returns that user's id.
-    pub async fn current_user(&mut self) -> Result<i64, Stop> {
-        if let Some(id) = self.user_id {
-            return Ok(id);
+    /// Asks the appliance whose token this is, once in a call.
+    pub async fn current_user(&mut self) -> Result<User, Stop> {
+        if let Some(user) = &self.user {
+            return Ok(user.clone());
         }
         let policy = self.policy.clone();
         let (Some(entities), Some(request)) =
@@ -130,10 +131,9 @@ impl<P: Platform> Sender<P> {
                 response.status
             )));
         };
-        self.caller
-            .note_user(id, &entities.name(&user).unwrap_or_else(|| id.to_string()));
-        self.user_id = Some(id);
-        Ok(id)
+        let name = entities.name(&user).unwrap_or_else(|| id.to_string());
+        self.caller.note_user(id, &name);
+        Ok(self.user.insert(User { id, name }).clone())
     }
 
     pub async fn connect(&mut self, effects: Effects) -> Result<Connection, Stop> {
@@ -169,6 +169,11 @@ impl<P: Platform> Sender<P> {
     pub fn refuse(&self, request: &Inspected, refusal: Refusal) -> Stop {
         self.record_refusal(&self.event(request), &refusal);
         refusal.into()
+    }
+
+    pub fn record(&self, request: &Inspected, decision: Decision) {
+        self.platform
+            .record(self.event(request).with(decision, None));
     }
 
     pub fn record_refusal(&self, event: &Event, refusal: &Refusal) {
@@ -208,6 +213,11 @@ impl<P: Platform> Sender<P> {
         edited: Option<&Unmasked>,
         is_for_edit: bool,
     ) -> Result<Opened, Stop> {
+        if !request.blanks.is_empty() {
+            return Err(Stop::Unavailable(
+                "Nothing was sent: a secret has not been typed yet.".into(),
+            ));
+        }
         let effects = request.route.effects;
         let body = edited
             .map(|edited| &edited.entity)

@@ -61,8 +61,9 @@ pub(crate) async fn run(
         token,
         steps: 0,
     });
+    let (platform, bound) = Native::new(server, state, trace);
     let imports = CallImports {
-        gate: Native::gate(server, state, trace),
+        gate: Gate::new(platform, bound),
         progress,
     };
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use sallyport_gate::{
-    Answer, Approved, AuditError, Call, Connection, Decision, Event, Gate, Level, Lock, Need,
+    Answer, Approved, AuditError, Call, Connection, Decision, Event, Level, Lock, Need, PageAccess,
     Platform, Question, RawReply, SendError, Stop,
 };
 use sallyport_observe::metrics;
@@ -18,12 +18,9 @@ use crate::{
     server::{LinkState, Server},
 };
 
-const CANNOT_ASK: &str =
-    "this client cannot ask for one (over HTTP that takes protocol 2026-07-28 with elicitation)";
-
-pub(crate) struct Native {
+pub struct Native {
     server: Arc<Server>,
-    pub call: CallState,
+    pub(crate) call: CallState,
     /// The W3C trace context to pass upstream.
     trace: Vec<(&'static str, String)>,
     started: Instant,
@@ -32,28 +29,31 @@ pub(crate) struct Native {
 }
 
 impl Native {
-    pub(crate) fn gate(
+    /// With what a gate must be told of the call.
+    pub(crate) fn new(
         server: &Arc<Server>,
         call: CallState,
         trace: Vec<(&'static str, String)>,
-    ) -> Gate<Self> {
+    ) -> (Self, Call) {
+        let page = |url| PageAccess {
+            url,
+            takes_approvals: !server.is_scripted,
+        };
         let bound = Call {
             policy: server.policy.clone(),
             caller: call.context.caller.clone(),
             tool: call.tool.clone(),
             instance: call.instance.clone(),
-            page_url: call.context.public_url.clone(),
+            page: call.context.public_url.clone().map(page),
         };
-        Gate::new(
-            Self {
-                server: server.clone(),
-                call,
-                trace,
-                started: Instant::now(),
-                destination: None,
-            },
-            bound,
-        )
+        let native = Self {
+            server: server.clone(),
+            call,
+            trace,
+            started: Instant::now(),
+            destination: None,
+        };
+        (native, bound)
     }
 
     pub(crate) async fn catalog(&mut self) -> Result<Arc<Index>, String> {
@@ -125,7 +125,12 @@ impl Platform for Native {
     }
 
     fn cannot_ask(&self) -> Option<&'static str> {
-        (!self.call.asker.offers().form).then_some(CANNOT_ASK)
+        let why = if self.server.is_scripted {
+            "stdin is not a terminal, so nobody can give one"
+        } else {
+            "this client cannot ask for one"
+        };
+        (!self.call.asker.offers().form).then_some(why)
     }
 
     async fn ask(&mut self, subject: &str, question: &Question) -> Answer {

@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use rmcp::model::{Implementation, Prompt, Resource, Tool};
 use sallyport_gate::{Caller, Seal};
-use sallyport_observe::Audit;
-use sallyport_policy::{Credentials, Policy};
+use sallyport_observe::{Audit, unix_now};
+use sallyport_policy::Policy;
 use sallyport_sandbox::{Limits, Precompiled, Toolset};
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,8 +14,11 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    appliances::Appliances, asker::AnswerChecks, context::CallContext, locks::Locks,
-    used_once::UsedOnce,
+    appliances::Appliances,
+    asker::AnswerChecks,
+    context::CallContext,
+    locks::Locks,
+    used_once::{Use, UsedOnce},
 };
 
 pub struct ServerSettings {
@@ -25,8 +28,10 @@ pub struct ServerSettings {
     /// The keys that all replicas share. Without them, one is made for this process.
     pub seal: Option<Seal>,
     pub limits: Limits,
-    /// Where the credential page is served, for a caller that does not come over HTTP.
+    /// Where the person's page is served, for a caller that does not come over HTTP.
     pub page_url: Option<String>,
+    /// Nobody is there to follow a link for a yes.
+    pub is_scripted: bool,
     /// Runs in place of the built-in tool component. The tests of the sandbox bring their own.
     pub tools: Option<Precompiled>,
 }
@@ -56,6 +61,8 @@ pub enum LinkState {
     NoneIssued,
     Waiting,
     Used,
+    /// The person pressed Cancel.
+    Declined,
 }
 
 pub struct Server {
@@ -68,6 +75,7 @@ pub struct Server {
     pub(crate) audit: Audit,
     pub(crate) answers: Arc<AnswerChecks>,
     has_shared_seal: bool,
+    pub(crate) is_scripted: bool,
     pub(crate) locks: Locks,
     pub(crate) link_state: watch::Sender<LinkState>,
     /// One for each call that may run at once.
@@ -102,6 +110,7 @@ impl Server {
                 .context("the tool component's listing is not valid")?,
             audit: settings.audit,
             has_shared_seal: settings.seal.is_some(),
+            is_scripted: settings.is_scripted,
             answers: Arc::new(AnswerChecks {
                 seal: settings.seal.unwrap_or_else(Seal::ephemeral),
                 used: UsedOnce::default(),
@@ -129,13 +138,18 @@ impl Server {
         self.has_shared_seal
     }
 
-    pub fn links_credentials(&self) -> bool {
-        self.policy.guards.credentials == Credentials::Link
-    }
-
     /// Of one HTTP message from a client.
     pub fn max_message_bytes(&self) -> usize {
         self.policy.product.wire().max_message_bytes
+    }
+
+    /// False if this process has seen the id within that time, as after a double click.
+    pub fn is_first_use(&self, id: &str, time: Duration) -> bool {
+        self.answers.used.note(id, unix_now() + time.as_secs()) == Use::First
+    }
+
+    pub fn note_link(&self, state: LinkState) {
+        self.link_state.send_replace(state);
     }
 
     pub fn link_state(&self) -> watch::Receiver<LinkState> {

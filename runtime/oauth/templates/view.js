@@ -1,4 +1,4 @@
-// Shows, copies, counts down and downloads a credential that is already in the page. It sends nothing.
+// Shows, copies and counts down a credential that is already in the page. It sends nothing.
 
 /// <reference lib="dom" />
 
@@ -6,8 +6,7 @@ const FEEDBACK_MS = 2000;
 const TICK_MS = 250;
 
 const credential = find(document, "#credential");
-credential.querySelectorAll(".row:has(.show)").forEach(wireSecret);
-credential.querySelectorAll("button").forEach(wireDownload);
+credential.querySelectorAll(".row:has(.copy)").forEach(wireButtons);
 countDown([...credential.querySelectorAll("dl")].filter((entry) => entry.dataset.period));
 
 // Going back must not bring the value back, even in a browser that keeps uncached pages alive.
@@ -29,17 +28,18 @@ function find(parent, selector) {
  * @param {boolean} shown
  */
 function setShown(row, shown) {
+  if (!row.querySelector(".show")) return;
   find(row, ".value").hidden = !shown;
   find(row, ".mask").hidden = shown;
-  find(row, ".show").textContent = shown ? "Hide" : "Show";
+  find(row, ".show > span").textContent = shown ? "Hide" : "Show";
 }
 
 /** @param {Element} row */
-function wireSecret(row) {
+function wireButtons(row) {
   const value = find(row, ".value");
-  const copy = find(row, ".copy");
-  find(row, ".show").addEventListener("click", () => setShown(row, Boolean(value.hidden)));
-  copy.addEventListener("click", async () => {
+  const copy = find(row, ".copy > span");
+  row.querySelector(".show")?.addEventListener("click", () => setShown(row, Boolean(value.hidden)));
+  find(row, ".copy").addEventListener("click", async () => {
     try {
       await navigator.clipboard.writeText(value.textContent ?? "");
       copy.textContent = "Copied";
@@ -53,39 +53,38 @@ function wireSecret(row) {
   });
 }
 
-/** @param {HTMLButtonElement} button */
-function wireDownload(button) {
-  const encoded = button.dataset.file;
-  if (encoded === undefined) return;
-  const bytes = Uint8Array.from(atob(encoded), (letter) => letter.charCodeAt(0));
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-  link.download = "safeguard-credential";
-  button.addEventListener("click", () => link.click());
-}
-
 /**
- * The appliance sends a run of one-time codes. Only the one that is due is on screen.
+ * The appliance sends a run of one-time codes. The first row shows whichever is due, so its buttons keep the focus.
  * @param {HTMLElement[]} entries
  */
 function countDown(entries) {
-  if (entries.length === 0) return;
+  const [shown, ...others] = entries;
+  if (!shown) return;
   const loaded = Date.now();
   const codes = entries
-    .map((entry) => ({ entry, starts: Number(entry.dataset.starts), period: Number(entry.dataset.period) }))
+    .map((entry) => ({
+      code: find(entry, ".value").textContent,
+      starts: Number(entry.dataset.starts),
+      period: Number(entry.dataset.period),
+    }))
     .sort((a, b) => a.starts - b.starts);
+  for (const entry of others) entry.remove();
   const tick = () => {
     const now = (Date.now() - loaded) / 1000;
-    const due = codes.find(({ starts, period }) => now < starts + period) ?? codes.at(-1);
-    if (!due) return;
-    if (due.entry.hidden) setShown(due.entry, codes.some(({ entry }) => !entry.hidden && !find(entry, ".value").hidden));
-    for (const code of codes) code.entry.hidden = code !== due;
-    const left = Math.max(0, due.starts + due.period - now);
-    find(due.entry, "progress").setAttribute("value", String(left));
-    find(due.entry, "[role=timer]").textContent = validity(due.starts - now, left);
+    const due = codes.find(({ starts, period }) => now < starts + period);
+    const left = due ? due.starts + due.period - now : 0;
+    find(shown, "progress").setAttribute("value", String(left));
+    find(shown, "[role=timer]").textContent = validity(due ? due.starts - now : 0, left);
+    if (!due) {
+      clearInterval(ticking);
+      find(shown, ".row").replaceChildren("None");
+      return;
+    }
+    const value = find(shown, ".value");
+    if (value.textContent !== due.code) value.textContent = due.code;
   };
+  const ticking = setInterval(tick, TICK_MS);
   tick();
-  setInterval(tick, TICK_MS);
 }
 
 /**

@@ -24,6 +24,15 @@ pub trait Entities: Sync {
     /// Turns an entity as the appliance sent it into what a PUT must carry to leave it unchanged.
     fn carry_over(&self, entity: Value) -> Unmasked;
 
+    /// The request for what a credential belongs to, such as its account.
+    fn owner(&self, credential: &Target) -> Option<Request>;
+
+    /// Why this owner cannot give the credential now, with the next step. `owner` is null if there is none.
+    fn withholds(&self, credential: &Target, owner: &Value) -> Option<String>;
+
+    /// How an agent can tell whether a write was made. It completes "check with".
+    fn how_to_check(&self, target: &Target, write: &Write) -> String;
+
     /// The request whose reply is the signed-in user.
     fn current_user(&self) -> Request;
 

@@ -3,6 +3,7 @@
 //! A [`Product`] says what a request would do, the operator's [`Guards`] say what may be done,
 //! and [`Policy`] puts the two together. Sending is the gate's job.
 
+mod ask;
 mod claims;
 mod effects;
 mod entities;
@@ -18,6 +19,7 @@ mod scrub;
 mod secret;
 mod text;
 
+pub use ask::{ASK, Blank};
 pub use claims::{claimed_expiry, claimed_subject};
 pub use effects::Effects;
 pub use entities::{Change, Entities, Part, Unmasked, Write, WriteKind};

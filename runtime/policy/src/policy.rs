@@ -6,6 +6,7 @@ use serde_json::Value;
 use zeroize::Zeroizing;
 
 use crate::{
+    ask::{self, ASK, Blank},
     effects::Effects,
     guards::Guards,
     path::CanonicalPath,
@@ -33,6 +34,8 @@ pub struct Inspected {
     /// The body with its secrets masked.
     pub shown_body: Option<Value>,
     pub secrets: Zeroizing<Vec<String>>,
+    /// What the person has yet to type. A request with any is never sent.
+    pub blanks: Vec<Blank>,
 }
 
 /// A request that the guards and the product both accept. Only [`Policy`] makes one.
@@ -43,6 +46,47 @@ impl Deref for Admitted {
 
     fn deref(&self) -> &Inspected {
         &self.0
+    }
+}
+
+impl Admitted {
+    /// Puts what the person typed in the blanks, in their order. Nothing else of the request changes.
+    pub fn fill_blanks<'a>(&mut self, typed: &mut impl Iterator<Item = &'a str>) {
+        let Inspected {
+            body: Some(body),
+            blanks,
+            secrets,
+            ..
+        } = &mut self.0
+        else {
+            return;
+        };
+        blanks.retain(|blank| {
+            let Some(text) = typed.next() else {
+                return true;
+            };
+            blank.fill(body, text);
+            secrets.push(text.to_owned());
+            false
+        });
+    }
+}
+
+impl Inspected {
+    /// The request as its tool gave it.
+    pub fn to_request(&self) -> Request {
+        let target = &self.target;
+        Request {
+            api: target.api.clone(),
+            method: if self.is_edit {
+                Method::Patch
+            } else {
+                target.method
+            },
+            path: target.path.segments().to_vec(),
+            query: target.query.clone(),
+            body: self.body.as_ref().map(Value::to_string),
+        }
     }
 }
 
@@ -84,10 +128,23 @@ impl Policy {
             .map(|text| parse_body(text))
             .transpose()?;
         let mut shown_body = body.clone();
-        let secrets = match (self.product.entities(), &mut shown_body) {
+        let mut secrets = match (self.product.entities(), &mut shown_body) {
             (Some(entities), Some(shown)) => entities.mask_body(route.effects, shown),
             _ => Vec::new(),
         };
+        let blanks = match (&body, &shown_body) {
+            (Some(body), Some(shown)) => ask::blanks(body, shown)?,
+            _ => Vec::new(),
+        };
+        if !blanks.is_empty() {
+            if !route.effects.changes() {
+                let reason =
+                    format!("\"{ASK}\" works only in a write, since the page gives you no reply");
+                return Err(Refusal::new(Rule::Malformed, reason));
+            }
+            secrets.retain(|secret| !secret.trim().eq_ignore_ascii_case(ASK));
+            route.effects.remove(Effects::SETS_SECRET);
+        }
         if route.effects.contains(Effects::WRITE) && !secrets.is_empty() {
             route.effects |= Effects::SETS_SECRET;
         }
@@ -98,6 +155,7 @@ impl Policy {
             body,
             shown_body,
             secrets: Zeroizing::new(secrets),
+            blanks,
         })
     }
 

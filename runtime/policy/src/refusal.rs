@@ -15,7 +15,6 @@ pub enum Rule {
     PolicyFile,
     Access,
     CredentialsOff,
-    CredentialsInline,
     SetsSecret,
     SecretProbe,
     MaskInBody,

@@ -9,6 +9,8 @@ pub struct Secret {
     bytes: Zeroizing<Vec<u8>>,
     /// If the credential is a file: what MCP calls it.
     file_uri: Option<&'static str>,
+    /// As the appliance names a file.
+    pub file_name: Option<String>,
 }
 
 impl Secret {
@@ -16,6 +18,7 @@ impl Secret {
         Self {
             bytes: Zeroizing::new(bytes),
             file_uri,
+            file_name: None,
         }
     }
 

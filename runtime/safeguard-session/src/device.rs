@@ -9,9 +9,7 @@ use tokio::time::Instant;
 use crate::rsts::{Rsts, SignInError};
 
 const DEFAULT_INTERVAL_SECONDS: u64 = 5;
-const GRANT_OFF: &str = "the appliance does not allow sign-in by device code. An administrator can add DeviceCode to the setting \
-    \"Allowed OAuth2 Grant Types\" (Appliance Management > Safeguard Access > Local Login Control). Or set \
-    SAFEGUARD_PROVIDER, SAFEGUARD_USER and SAFEGUARD_PASSWORD";
+const GRANT_OFF: &str = "the appliance does not allow sign-in by device code";
 
 /// What the person must open and confirm.
 pub struct DevicePrompt {

@@ -11,6 +11,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
+const ALREADY_REDEEMED: &str = "the appliance answered \"Code was already redeemed\". The likely cause is a \
+    load balancer, which sent the code to another node than the one that issued it. An operator \
+    can set SAFEGUARD_HOST to one node";
+
 /// No text here quotes a token, a code or a password.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SignInError {
@@ -60,7 +64,8 @@ impl Rsts {
     /// The appliance's sign-in page, with this query.
     pub fn login_url(&self, query: &[(&str, &str)]) -> String {
         let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(query)
+            // The page refuses a parameter that is empty.
+            .extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()))
             .finish();
         format!("{}/RSTS/Login?{query}", self.origin.base())
     }
@@ -102,6 +107,12 @@ impl Rsts {
 
     /// The token service's token is of no use on the API until it is traded.
     pub(crate) async fn trade(&self, granted: &OwnReply) -> Result<Token, SignInError> {
+        if granted.json()["error_description"]
+            .as_str()
+            .is_some_and(|text| text.contains("already redeemed"))
+        {
+            return Err(SignInError::Rejected(ALREADY_REDEEMED.into()));
+        }
         let Some(access_token) = granted
             .json()
             .get_mut("access_token")

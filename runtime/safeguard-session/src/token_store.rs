@@ -8,7 +8,8 @@ use tokio::sync::{Mutex, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    device::{DevicePrompt, finish_device, start_device},
+    attempt::{Attempt, Interactive},
+    device::DevicePrompt,
     password::{Password, sign_in},
     rsts::{Rsts, SignInError},
 };
@@ -20,6 +21,7 @@ type Decided = Option<Result<Arc<Token>, SignInError>>;
 
 pub struct TokenStore {
     password: Option<Arc<Password>>,
+    interactive: Interactive,
     state: Arc<Mutex<State>>,
 }
 
@@ -28,7 +30,7 @@ enum State {
     #[default]
     SignedOut,
     Waiting {
-        prompt: Arc<DevicePrompt>,
+        prompt: Arc<Attempt>,
         polls: watch::Receiver<Decided>,
         _polling: AbortOnDropHandle<()>,
     },
@@ -43,7 +45,7 @@ pub enum Progress {
     SignedIn(Arc<Token>),
     /// A person has yet to approve; `is_new` the first time that this prompt is given out.
     Waiting {
-        prompt: Arc<DevicePrompt>,
+        prompt: Arc<Attempt>,
         is_new: bool,
     },
 }
@@ -72,7 +74,7 @@ impl State {
         match decided {
             Some(Ok(token)) => *self = Self::signed_in(token),
             Some(Err(error)) => {
-                tracing::warn!(%error, "the device sign-in ended");
+                tracing::warn!(%error, "the sign-in ended");
                 *self = Self::SignedOut;
             }
             None => {}
@@ -81,9 +83,10 @@ impl State {
 }
 
 impl TokenStore {
-    pub fn new(password: Option<Password>) -> Self {
+    pub fn new(password: Option<Password>, interactive: Interactive) -> Self {
         Self {
             password: password.map(Arc::new),
+            interactive,
             state: Arc::default(),
         }
     }
@@ -117,7 +120,7 @@ impl TokenStore {
                     .map(Progress::SignedIn)
             }
             (_, None) => {
-                let prompt = Arc::new(start_device(rsts).await?);
+                let prompt = Arc::new(Attempt::start(rsts, &self.interactive).await?);
                 *state = poll_in_background(rsts.clone(), prompt.clone());
                 Ok(Progress::Waiting {
                     prompt,
@@ -127,6 +130,22 @@ impl TokenStore {
         }
     }
 
+    pub fn provider(&self) -> Option<&str> {
+        self.interactive.provider.as_deref()
+    }
+
+    /// Takes a browser's return that arrived at the page's port. None if no such sign-in is waiting.
+    pub async fn redeem(&self, code: Option<String>) -> Option<Result<(), SignInError>> {
+        let redeemer = match &*self.state.lock().await {
+            State::Waiting { prompt, .. } => match &**prompt {
+                Attempt::Browser(sign_in) => sign_in.redeemer.clone(),
+                Attempt::Device(_) => return None,
+            },
+            _ => return None,
+        };
+        Some(redeemer.redeem(code).await)
+    }
+
     pub async fn is_waiting(&self) -> bool {
         matches!(*self.state.lock().await, State::Waiting { .. })
     }
@@ -134,7 +153,7 @@ impl TokenStore {
     /// Waits for the person, for `at_most` or else for one more poll.
     pub async fn wait(&self, at_most: Option<Duration>) -> Decided {
         let (mut polls, interval) = match &*self.state.lock().await {
-            State::Waiting { polls, prompt, .. } => (polls.clone(), prompt.interval),
+            State::Waiting { polls, prompt, .. } => (polls.clone(), prompt.interval()),
             State::SignedIn { token, .. } => return Some(Ok(token.clone())),
             _ => return None,
         };
@@ -198,23 +217,27 @@ async fn renew(
     outcome
 }
 
-fn poll_in_background(rsts: Rsts, prompt: Arc<DevicePrompt>) -> State {
+fn poll_in_background(rsts: Rsts, prompt: Arc<Attempt>) -> State {
     // Scripts read this line, so it bypasses the log's format. It holds nothing that only we should know.
-    let DevicePrompt {
-        url,
-        user_code,
-        expires_in,
-        ..
-    } = &*prompt;
     let host = rsts.origin.host();
-    let _ = writeln!(
-        std::io::stderr(),
-        "SAFEGUARD_DEVICE_CODE: host={host} url={url} code={user_code} expires_in={expires_in}"
-    );
+    let line = match &*prompt {
+        Attempt::Device(DevicePrompt {
+            url,
+            user_code,
+            expires_in,
+            ..
+        }) => format!(
+            "SAFEGUARD_DEVICE_CODE: host={host} url={url} code={user_code} expires_in={expires_in}"
+        ),
+        Attempt::Browser(_) => format!("SAFEGUARD_SIGN_IN: host={host} url={}", prompt.url()),
+    };
+    let _ = writeln!(std::io::stderr(), "{line}");
     let (report, polls) = watch::channel(None);
     let polled = prompt.clone();
     let polling = tokio::spawn(async move {
-        let outcome = finish_device(&rsts, &polled, || drop(report.send_replace(None))).await;
+        let outcome = polled
+            .finish(&rsts, || drop(report.send_replace(None)))
+            .await;
         report.send_replace(Some(outcome.map(Arc::new)));
     });
     State::Waiting {

@@ -137,6 +137,7 @@ impl Operations {
             seal: None,
             limits,
             page_url: None,
+            is_scripted: false,
             tools,
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::{Method, Request, StatusCode, header, request::Parts};
 use hyper::body::Incoming;
 use sallyport_host::{SafeguardServer, Server};
-use sallyport_oauth::{Bridge, BridgeSettings, ReturnBy, Reveal};
+use sallyport_oauth::{Bridge, BridgeSettings, PersonsPage, ReturnBy};
 use sallyport_observe::metrics;
 use sallyport_perimeter::{Denial, Peer, Perimeter, Socket};
 use tokio_util::sync::CancellationToken;
@@ -33,7 +33,7 @@ enum Endpoint {
     Safeguard(Relay),
     /// With the hash of the client token, if one is demanded.
     SafeLine(Option<[u8; 32]>),
-    /// MCP runs over stdio, and this listener only serves the reveal page.
+    /// MCP runs over stdio, and this listener only serves the person's page.
     None,
 }
 
@@ -41,7 +41,7 @@ pub struct Router {
     endpoint: Endpoint,
     perimeter: Perimeter,
     bridge: Option<Bridge>,
-    reveal: Option<Reveal>,
+    page: Option<PersonsPage>,
     mcp: Mcp,
 }
 
@@ -58,9 +58,7 @@ impl Router {
             rsts_client_id: bridge.rsts_client_id.clone(),
         };
         Self {
-            reveal: server
-                .links_credentials()
-                .then(|| Reveal::new(safeguard.clone(), return_by)),
+            page: Some(PersonsPage::new(safeguard.clone(), return_by)),
             bridge: has_bridge.then(|| Bridge::new(safeguard, bridge)),
             ..Self::new(
                 server,
@@ -78,11 +76,15 @@ impl Router {
         Self::new(server, settings, Endpoint::SafeLine(token_hash))
     }
 
-    /// The credential page alone, for a server that has no HTTP clients.
-    pub fn reveal_page(safeguard: SafeguardServer, settings: HttpSettings) -> Self {
+    /// The person's page alone, for a server that has no HTTP clients.
+    pub fn page_only(
+        safeguard: SafeguardServer,
+        settings: HttpSettings,
+        return_by: ReturnBy,
+    ) -> Self {
         let router = Self::new(safeguard.server.clone(), settings, Endpoint::None);
         Self {
-            reveal: Some(Reveal::new(safeguard, ReturnBy::Loopback)),
+            page: Some(PersonsPage::new(safeguard, return_by)),
             ..router
         }
     }
@@ -103,7 +105,7 @@ impl Router {
             endpoint,
             perimeter,
             bridge: None,
-            reveal: None,
+            page: None,
             mcp,
         }
     }
@@ -181,10 +183,10 @@ impl Router {
     ) -> Result<Response, Box<Response>> {
         let mut ticket = self.mcp.admission.enter(Who::Unverified(peer.address))?;
         let request = Request::from_parts(head, ticket.read_body(body, MAX_FORM_BYTES).await?);
-        // The reveal page goes first, to claim its own sign-ins at the callback that it shares with the bridge.
+        // The person's page goes first, to claim its own sign-ins at the callback that it shares with the bridge.
         let mut response = None;
-        if let Some(reveal) = &self.reveal {
-            response = reveal.handle(&request, &peer.public_url).await;
+        if let Some(page) = &self.page {
+            response = page.handle(&request, &peer.public_url).await;
         }
         if let (None, Some(bridge)) = (&response, &self.bridge) {
             response = bridge.handle(&request, &peer.public_url).await;

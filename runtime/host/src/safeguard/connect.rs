@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use sallyport_gate::{Answer, Question};
 use sallyport_policy::visible;
-use sallyport_safeguard_session::{DevicePrompt, Progress, Rsts, SignInError, TokenStore};
+use sallyport_safeguard_session::{Attempt, Progress, Rsts, SignInError, TokenStore};
 use sallyport_upstream::{Distrusted, Token, WireError};
 use serde_json::json;
 
@@ -61,33 +61,28 @@ pub(super) async fn token(vault: &Arc<Vault>, call: &mut CallState) -> Result<Ar
 async fn await_approval(
     tokens: &TokenStore,
     call: &mut CallState,
-    prompt: &DevicePrompt,
+    prompt: &Attempt,
     is_new: bool,
 ) -> Result<Arc<Token>, String> {
-    let DevicePrompt {
-        url,
-        user_code,
-        expires_in,
-        ..
-    } = prompt;
-    let steps = visible(&format!(
-        "Open {url} and confirm the code {user_code}. It is valid for {expires_in} seconds from its issue."
-    ));
+    let (url, steps) = (prompt.url(), visible(&prompt.steps()));
     let mut decided = None;
     if is_new {
-        let field = json!({"type": "boolean", "title": "I have signed in", "default": true});
-        let question = Question::form(format!("Sign in to Safeguard. {steps}"), "continue", field);
-        call.asker
-            .show(user_code, &question, call.has_written)
-            .await;
+        let message = format!("Sign in to Safeguard. {steps}");
+        let question = if call.asker.offers().url {
+            Question::open(message, url)
+        } else {
+            let field = json!({"type": "boolean", "title": "I have signed in", "default": true});
+            Question::form(message, "continue", field)
+        };
+        call.asker.show(url, &question, call.has_written).await;
     } else if !call.has_prompted {
-        let says_done = matches!(call.asker.answer_to(user_code), Some(Answer::Accepted(_)));
+        let says_done = matches!(call.asker.answer_to(url), Some(Answer::Accepted(_)));
         decided = tokens.wait(says_done.then_some(APPROVAL_WAIT)).await;
     }
     call.has_prompted = true;
     match decided {
         Some(decided) => decided
-            .map_err(|error| format!("Sign-in failed: {error}. The next call gets a new code.")),
+            .map_err(|error| format!("Sign-in failed: {error}. The next call starts a new one.")),
         None if call.has_written => Err(format!(
             "The sign-in ended after this call's write was sent. Tell the person: {steps} \
              Then read the object; do not repeat the write."

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use sallyport_gate::{Need, Stop};
 use sallyport_policy::{Guards, Policy};
 use sallyport_product_safeguard::{Safeguard, tool_settings};
-use sallyport_safeguard_session::{Password, Rsts, SignInError, TokenStore};
+use sallyport_safeguard_session::{Interactive, Password, Rsts, SignInError, TokenStore};
 use sallyport_sandbox::{Index, Precompiled};
 use sallyport_upstream::{Distrusted, Token, Trust};
 use serde_json::{Map, Value};
@@ -26,8 +26,8 @@ use crate::{
 
 /// Whose token goes with a request.
 pub enum Identity {
-    /// The process signs in: with this password, or else by device code.
-    SignIn(Option<Password>),
+    /// The process signs in: with this password, or else through the person.
+    SignIn(Option<Password>, Interactive),
     /// Each request brings its own.
     Bearer,
 }
@@ -61,7 +61,7 @@ impl SafeguardServer {
             shaping,
         } = safeguard;
         let tokens = match identity {
-            Identity::SignIn(password) => Some(TokenStore::new(password)),
+            Identity::SignIn(password, interactive) => Some(TokenStore::new(password, interactive)),
             Identity::Bearer => None,
         };
         let vault = Arc::new(Vault::new(trust, timeout, settings.audit.clone(), tokens));
@@ -88,7 +88,34 @@ impl SafeguardServer {
         self.vault.rsts()
     }
 
-    /// If a device code is waiting for the person, waits with it. True once that has signed the process in.
+    /// The process's own sign-in, if it has one.
+    pub fn tokens(&self) -> Option<&TokenStore> {
+        self.vault.tokens.as_ref()
+    }
+
+    /// Revokes a person's token after this time, or at the process's sign-out, unless they finish first.
+    pub fn revoke_later(&self, token: Arc<Token>, time: Duration) {
+        let vault = self.vault.clone();
+        vault.on_loan.lock().push(token.clone());
+        tokio::spawn(async move {
+            tokio::time::sleep(time).await;
+            if vault.end_loan(&token)
+                && let Some(rsts) = vault.rsts()
+            {
+                rsts.discard(&token).await;
+            }
+        });
+    }
+
+    /// Revokes a person's token now.
+    pub async fn revoke(&self, token: &Token) {
+        self.vault.end_loan(token);
+        if let Some(rsts) = self.rsts() {
+            rsts.discard(token).await;
+        }
+    }
+
+    /// If a sign-in is waiting for the person, waits with it. True once that has signed the process in.
     pub async fn finish_sign_in(&self) -> Result<bool, SignInError> {
         match &self.vault.tokens {
             Some(tokens) if tokens.is_waiting().await => Ok(tokens
@@ -146,6 +173,12 @@ impl Appliances for Arc<Vault> {
     }
 
     async fn sign_out(&self) {
+        let on_loan = std::mem::take(&mut *self.on_loan.lock());
+        if let Some(rsts) = self.rsts() {
+            for token in on_loan {
+                rsts.discard(&token).await;
+            }
+        }
         if let (Some(tokens), Some(rsts)) = (&self.tokens, self.rsts())
             && let Some(token) = tokens.held().await
         {

@@ -11,7 +11,7 @@ use sallyport_observe::Audit;
 use sallyport_perimeter::appliance_url;
 use sallyport_product_safeguard::WIRE;
 use sallyport_safeguard_session::{CatalogError, Rsts, TokenStore};
-use sallyport_upstream::{Origin, Trust};
+use sallyport_upstream::{Origin, Token, Trust};
 
 use super::catalog::Catalog;
 use crate::appliances::CallState;
@@ -27,6 +27,8 @@ pub(super) struct Vault {
     /// None where each request brings its own bearer.
     pub tokens: Option<TokenStore>,
     pub catalog: Catalog,
+    /// The tokens of people who are reviewing a change on the page.
+    pub on_loan: Mutex<Vec<Arc<Token>>>,
 }
 
 impl Vault {
@@ -38,6 +40,7 @@ impl Vault {
             origin: Mutex::default(),
             tokens,
             catalog: Catalog::default(),
+            on_loan: Mutex::default(),
         }
     }
 
@@ -65,6 +68,14 @@ impl Vault {
             tokio::spawn(keep_loading(Arc::downgrade(self)));
         }
         Ok(())
+    }
+
+    /// Whether the token was still on loan.
+    pub fn end_loan(&self, token: &Token) -> bool {
+        let mut on_loan = self.on_loan.lock();
+        let before = on_loan.len();
+        on_loan.retain(|other| other.expose() != token.expose());
+        on_loan.len() < before
     }
 
     pub fn is_pinned(&self) -> bool {

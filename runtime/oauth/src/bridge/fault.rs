@@ -34,6 +34,7 @@ impl Fault {
             "The sign-in cannot go on",
             &cause,
             next_step,
+            None,
         )
     }
 }

@@ -15,7 +15,7 @@ use url::Url;
 use super::{html::problem, packed::Packer, params::Params, reply::Reply};
 
 /// How long a person has to sign in at the appliance.
-const SIGN_IN_SECONDS: u32 = 600;
+pub(crate) const SIGN_IN_SECONDS: u32 = 600;
 /// Browsers silently drop a cookie whose name and value are longer.
 const MAX_COOKIE_BYTES: usize = 4096;
 const FORM_SLOT: &str = "form";
@@ -68,16 +68,23 @@ impl<'a> Browser<'a> {
     /// The answer to a form that [`Self::own_form`] did not accept.
     pub(crate) fn refuse_form(&self) -> Reply {
         let cause = "The form did not come from this server's page, or the browser did not keep its cookie.";
-        let next_step = format!(
-            "Allow cookies for {}, and start again at that address.",
-            self.packer.public_url
-        );
+        let target = self
+            .request
+            .uri()
+            .path_and_query()
+            .map_or("/", |target| target.as_str());
+        let own_url = format!("{}{target}", self.packer.public_url);
         problem(
             StatusCode::FORBIDDEN,
             "Nothing was approved",
             cause,
-            &next_step,
+            "Allow cookies for this site, and start again.",
+            Some(&own_url),
         )
+    }
+
+    pub(crate) fn public_url(&self) -> &str {
+        self.packer.public_url
     }
 
     /// The cookie that holds `value` while the person is at the appliance, unless it is too large for one.

@@ -30,6 +30,14 @@ struct Problem<'a> {
     page: &'a Page,
     cause: &'a str,
     next_step: &'a str,
+    again: Option<&'a str>,
+}
+
+#[derive(Template)]
+#[template(path = "done.html")]
+struct Done<'a> {
+    page: &'a Page,
+    lines: &'a [String],
 }
 
 impl Page {
@@ -51,7 +59,7 @@ impl Page {
             // Browsers apply `form-action` to each redirect after a form, and the appliance may pass the
             // person on to an identity provider that we cannot name.
             Ability::Form => String::new(),
-            Ability::Script => format!("; form-action 'none'; script-src 'nonce-{nonce}'"),
+            Ability::Script => format!("; form-action 'self'; script-src 'nonce-{nonce}'"),
         };
         let policy = format!(
             "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; style-src 'nonce-{nonce}'{directives}"
@@ -70,8 +78,14 @@ impl Page {
     }
 }
 
-/// What went wrong, and what to do about it.
-pub(crate) fn problem(status: StatusCode, title: &str, cause: &str, next_step: &str) -> Reply {
+/// What went wrong, and what to do about it. `again` is where the person can start again.
+pub(crate) fn problem(
+    status: StatusCode,
+    title: &str,
+    cause: &str,
+    next_step: &str,
+    again: Option<&str>,
+) -> Reply {
     let page = &Page::new(title, Ability::Nothing);
     page.reply(
         status,
@@ -79,8 +93,15 @@ pub(crate) fn problem(status: StatusCode, title: &str, cause: &str, next_step: &
             page,
             cause,
             next_step,
+            again,
         },
     )
+}
+
+/// A page that ends a flow well.
+pub(crate) fn done(title: &str, lines: &[String]) -> Reply {
+    let page = &Page::new(title, Ability::Nothing);
+    page.reply(StatusCode::OK, &Done { page, lines })
 }
 
 #[cfg(test)]
@@ -94,6 +115,7 @@ mod tests {
             "<b>",
             "<script>x</script>",
             "\"a\"",
+            None,
         );
         let html = str::from_utf8(reply.body()).unwrap();
         assert!(
@@ -116,6 +138,7 @@ mod tests {
                     page,
                     cause: "",
                     next_step: "",
+                    again: None,
                 },
             );
             let policy = reply.headers()[header::CONTENT_SECURITY_POLICY]

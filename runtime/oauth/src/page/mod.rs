@@ -1,4 +1,4 @@
-//! What the bridge and the credential page share: HTML, cookies, forms and carried state.
+//! What the bridge and the person's page share: HTML, cookies, forms and carried state.
 
 pub(crate) mod browser;
 pub(crate) mod html;
@@ -6,7 +6,7 @@ pub(crate) mod packed;
 pub(crate) mod params;
 pub(crate) mod reply;
 
-/// Where the appliance returns the browser, for the bridge and for credential links alike.
+/// Where the appliance returns the browser, for the bridge and for links alike.
 pub(crate) const CALLBACK_PATH: &str = "/authorize/callback";
 
 /// The client id that the appliance sees on the way to `CALLBACK_PATH`: the public URL, unless one is configured.

@@ -7,6 +7,7 @@ use sallyport_policy::{
 use serde_json::Value;
 
 use crate::{
+    checkout,
     mask::Masker,
     names::words,
     review,
@@ -61,8 +62,8 @@ impl Entities for SafeguardEntities {
     }
 
     fn secret_advice(&self) -> &'static str {
-        "Let the appliance rotate it (POST /v4/AssetAccounts/{id}/ChangePassword or ChangeSshKey), \
-         or leave the secret field out"
+        "Give \"$ask\" in place of the value, and the person types it on a page. Or let the \
+         appliance rotate it (POST /v4/AssetAccounts/{id}/ChangePassword or ChangeSshKey)"
     }
 
     fn describe(&self, target: &Target) -> Write {
@@ -95,6 +96,33 @@ impl Entities for SafeguardEntities {
         Unmasked {
             entity: without_secret_fields,
             secrets: in_reply.secrets,
+        }
+    }
+
+    fn owner(&self, credential: &Target) -> Option<Request> {
+        checkout::owner(credential)
+    }
+
+    fn withholds(&self, credential: &Target, owner: &Value) -> Option<String> {
+        checkout::withholds(credential, owner)
+    }
+
+    fn how_to_check(&self, target: &Target, write: &Write) -> String {
+        let path = target.path.segments();
+        let is_readable = |path: &&[String]| {
+            routes::find(&target.api, Method::Get, path)
+                .is_some_and(|read| !read.effects.contains(Effects::REVEALS))
+        };
+        let nearest = (1..=path.len())
+            .rev()
+            .map(|length| &path[..length])
+            .find(is_readable);
+        match (nearest, write.kind) {
+            (Some(read), WriteKind::Delete) if read == path => {
+                format!("GET /v4{}, which then answers 404", target.path)
+            }
+            (Some(read), _) => format!("GET /v4/{}", read.join("/")),
+            (None, _) => "GET /v4/AuditLog/ObjectChanges".into(),
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod certificate;
 mod check;
+mod checkout;
 mod entities;
 mod mask;
 mod names;

@@ -153,7 +153,11 @@ proptest! {
         denied in select(table().iter().collect::<Vec<_>>()),
         id in 0..10_000_u32,
     ) {
-        let fill = |part: &str| if part.starts_with('{') { id.to_string() } else { part.to_owned() };
+        let fill = |part: &str| match part {
+            "{operation}" => "Add".to_owned(),
+            _ if part.starts_with('{') => id.to_string(),
+            _ => part.to_owned(),
+        };
         let path: Vec<_> = denied.segments().map(fill).collect();
         let admits = |rules: &str| {
             let guards = Guards { rules: crate::product::parse_rules(rules).unwrap(), ..Guards::default() };

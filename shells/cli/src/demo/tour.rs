@@ -251,10 +251,10 @@ async fn guarded_work(vault: &Client) -> Result<()> {
             shown: Shown::Fields("", &["ok", "action"]),
         },
         Step {
-            story: "8. What cannot be undone needs a person's yes, and this client cannot ask for one.",
+            story: "8. What cannot be undone needs a person's yes, and this client cannot ask, so they get a link.",
             tool: EXECUTE,
             arguments: json!({"method": "POST", "path": "/v4/ApplianceStatus/FactoryReset"}),
-            expected: "Refused by rule `confirmation`",
+            expected: "/reveal?",
             shown: Shown::Text,
         },
     ] {

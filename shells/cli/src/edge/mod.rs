@@ -12,7 +12,7 @@ use sallyport_safeguard_session::CatalogError;
 
 use crate::{
     output::BadSettings,
-    safeguard::{Connection, sign_in_by_device},
+    safeguard::{Connection, sign_in},
 };
 
 #[derive(Subcommand)]
@@ -33,7 +33,7 @@ pub async fn run(Command::Pack { paths, connection }: Command) -> Result<ExitCod
         .map_err(BadSettings)?;
     let fetched = match fetch_index(&rsts, None).await {
         Err(CatalogError::NeedsToken) => {
-            let token = sign_in_by_device(&rsts).await?;
+            let token = sign_in(&rsts, None).await?;
             let fetched = fetch_index(&rsts, Some(&token)).await;
             rsts.revoke(&token).await?;
             fetched

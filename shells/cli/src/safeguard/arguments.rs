@@ -12,7 +12,7 @@ use crate::{
     options::{Http, Operations},
 };
 
-const SIGN_IN_HELP: &str = "Over stdio a person signs in by device code. For an unattended sign-in, set \
+const SIGN_IN_HELP: &str = "Over stdio a person signs in with a browser. For an unattended sign-in, set \
     SAFEGUARD_PROVIDER (such as local), SAFEGUARD_USER and SAFEGUARD_PASSWORD; they have no flags.";
 
 #[derive(Args)]
@@ -39,7 +39,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Sign in by device code, and print or save a bearer for an HTTP server
+    /// Sign in with a browser, and print or save a bearer for an HTTP server
     Login(login::Login),
     /// Revoke a bearer
     Logout(login::Logout),

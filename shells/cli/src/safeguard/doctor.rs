@@ -66,17 +66,17 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
     };
 
     check_state(&rsts.origin, checkup).await;
-    let (needs_device, password) = match identity {
-        Identity::SignIn(password) => (password.is_none(), password),
-        Identity::Bearer => (false, None),
+    let password = match identity {
+        Identity::SignIn(password, _) => password,
+        Identity::Bearer => None,
     };
     match start_device(&rsts).await {
         Ok(_) => checkup.pass("device grant", "allowed"),
-        Err(error) if needs_device => checkup.fail("device grant", "not available", error),
-        Err(_) => checkup.warn(
+        Err(error) if error.is_rejection() => checkup.pass(
             "device grant",
-            "not available; with these settings only `login` needs it",
+            "off, so a person signs in with a browser on this machine",
         ),
+        Err(error) => checkup.warn("device grant", error),
     }
     let token = check_password(&rsts, password, checkup).await;
     match fetch_index(&rsts, token.as_ref()).await {
@@ -153,7 +153,7 @@ async fn check_password(
         Err(error) => checkup.fail(
             "token",
             error,
-            "check SAFEGUARD_PROVIDER, SAFEGUARD_USER and SAFEGUARD_PASSWORD, or unset them to use a device code",
+            "check SAFEGUARD_PROVIDER, SAFEGUARD_USER and SAFEGUARD_PASSWORD, or unset them to sign in with a browser",
         ),
     }
     token.ok()

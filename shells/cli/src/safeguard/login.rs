@@ -1,6 +1,7 @@
 //! `login` and `logout`: a bearer for clients that cannot do OAuth.
 
 use std::{
+    net::SocketAddr,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -8,10 +9,12 @@ use std::{
 use anyhow::{Result, anyhow, ensure};
 use chrono::DateTime;
 use clap::Args;
-use sallyport_safeguard_session::{Rsts, SignInError, finish_device, start_device};
+use sallyport_policy::visible;
+use sallyport_safeguard_session::{Attempt, ReturnTo, Rsts, SignInError};
 use sallyport_upstream::{Token, WireError};
 use serde_json::json;
 
+use super::options::interactive;
 use crate::{
     output::{BadSettings, print},
     private_file, serve, text_file,
@@ -45,15 +48,12 @@ pub fn explain(error: SignInError) -> anyhow::Error {
     }
 }
 
-/// Shows a device code on stderr, and waits for the person.
-pub async fn by_device(rsts: &Rsts) -> Result<Token> {
+/// Tells the person on stderr how to sign in, and waits for them.
+pub async fn sign_in(rsts: &Rsts, listen: Option<SocketAddr>) -> Result<Token> {
     let signing_in = async {
-        let prompt = start_device(rsts).await?;
-        eprintln!(
-            "Open {} and confirm the code {}. It is valid for {} seconds.",
-            prompt.url, prompt.user_code, prompt.expires_in
-        );
-        finish_device(rsts, &prompt, || ()).await
+        let attempt = Attempt::start(rsts, &interactive(ReturnTo::Own(listen))).await?;
+        eprintln!("{}", visible(&attempt.steps()));
+        attempt.finish(rsts, || ()).await
     };
     tokio::select! {
         token = signing_in => token.map_err(explain),
@@ -62,8 +62,8 @@ pub async fn by_device(rsts: &Rsts) -> Result<Token> {
 }
 
 impl Login {
-    pub async fn run(self, rsts: &Rsts) -> Result<ExitCode> {
-        let token = by_device(rsts).await?;
+    pub async fn run(self, rsts: &Rsts, listen: Option<SocketAddr>) -> Result<ExitCode> {
+        let token = sign_in(rsts, listen).await?;
         if let Some(Err(error)) = self.output.as_deref().map(|path| save(path, &token)) {
             // Nobody will ever hold this token, so it should not stay valid.
             let _ = rsts.revoke(&token).await;

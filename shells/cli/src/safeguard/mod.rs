@@ -16,7 +16,7 @@ use sallyport_observe::Console;
 use sallyport_sandbox::Precompiled;
 use tracing::Level;
 
-pub use self::{arguments::Arguments, login::by_device as sign_in_by_device, options::Connection};
+pub use self::{arguments::Arguments, login::sign_in, options::Connection};
 use self::{arguments::Command, start::Start};
 use crate::{
     options::{lenient_boolean, variable},
@@ -48,7 +48,10 @@ pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result
         tools,
     };
     match command {
-        Some(Command::Login(login)) => login.run(&start.rsts().map_err(BadSettings)?).await,
+        Some(Command::Login(login)) => {
+            let listen = start.arguments.guard_rails.page_listen;
+            login.run(&start.rsts().map_err(BadSettings)?, listen).await
+        }
         Some(Command::Logout(logout)) => logout.run(&start.rsts().map_err(BadSettings)?).await,
         Some(Command::Doctor) => doctor::run(&start).await,
         Some(Command::Call(call)) => start.call(call).await,

@@ -9,7 +9,7 @@ use sallyport_observe::Audit;
 use sallyport_perimeter::appliance_url;
 use sallyport_policy::{Access, Confirm, Credentials, Guards, Rules, parse_choice};
 use sallyport_product_safeguard::{WIRE, parse_rules};
-use sallyport_safeguard_session::{Password, Rsts};
+use sallyport_safeguard_session::{Interactive, Password, ReturnTo, Rsts};
 use sallyport_upstream::{Origin, Trust};
 
 use crate::{
@@ -87,7 +87,7 @@ pub struct GuardRails {
         global = true
     )]
     policy_file: Option<PathBuf>,
-    /// Over stdio, where the page behind a link listens, such as 0.0.0.0:8765 in a container. Default: a free port of loopback
+    /// Over stdio and for `login`, where the browser reaches this process, such as 0.0.0.0:8765 in a container. Default: a free port of loopback
     #[arg(
         long,
         env = "SALLYPORT_PAGE_LISTEN",
@@ -107,13 +107,21 @@ pub fn password() -> Option<Password> {
                 password.into(),
             ));
         }
-        [None, None, None] => {}
+        [_, None, None] => {}
         _ => tracing::warn!(
-            "signing in by device code, as a password needs all of {}",
+            "a person will sign in, as a password needs all of {}",
             SIGN_IN_VARIABLES.join(", ")
         ),
     }
     None
+}
+
+pub fn interactive(return_to: ReturnTo) -> Interactive {
+    Interactive {
+        provider: variable("SAFEGUARD_PROVIDER"),
+        return_to,
+        page: sallyport_oauth::sign_in_outcome,
+    }
 }
 
 impl Connection {

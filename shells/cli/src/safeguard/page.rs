@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use sallyport_host::{LinkState, SafeguardServer, Server};
 use sallyport_http::{HttpSettings, Listener, Router};
+use sallyport_oauth::ReturnBy;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -37,26 +38,32 @@ pub async fn bind(address: Option<SocketAddr>) -> Result<(Listener, String)> {
 }
 
 impl Page {
-    pub fn serve(listener: Listener, safeguard: SafeguardServer, settings: HttpSettings) -> Self {
+    pub fn serve(
+        listener: Listener,
+        safeguard: SafeguardServer,
+        settings: HttpSettings,
+        return_by: ReturnBy,
+    ) -> Self {
         let stop = settings.stop.clone();
-        let router = Arc::new(Router::reveal_page(safeguard, settings));
+        let router = Arc::new(Router::page_only(safeguard, settings, return_by));
         let serving = tokio::spawn(listener.serve(router, stop.clone()));
         Self { stop, serving }
     }
 
-    /// If a link was issued, waits until the person has used it.
-    pub async fn close_after_use(self, server: &Server) -> Result<()> {
+    /// If a link was issued, waits for the person. Returns what became of it.
+    pub async fn close_after_use(self, server: &Server) -> Result<LinkState> {
         let mut state = server.link_state();
         if *state.borrow() == LinkState::Waiting {
             eprintln!("Waiting until you have used the link. Ctrl+C gives up.");
             tokio::select! {
-                _ = state.wait_for(|state| *state == LinkState::Used) => {}
+                _ = state.wait_for(|state| *state != LinkState::Waiting) => {}
                 () = tokio::time::sleep(WAIT) => bail!("the link was not used within 10 minutes; run this again"),
                 () = stop_signal()? => bail!("interrupted; the link no longer works"),
             }
         }
         // The page that is being sent is finished first.
         self.stop.cancel();
-        Ok(self.serving.await?)
+        self.serving.await?;
+        Ok(*state.borrow())
     }
 }

@@ -1,13 +1,16 @@
 //! From the settings to a running server.
 
-use std::process::ExitCode;
+use std::{
+    io::{IsTerminal, stdin},
+    process::ExitCode,
+};
 
 use anyhow::{Result, ensure};
 use sallyport_demo::Simulator;
-use sallyport_host::{Identity, SafeguardServer, SafeguardSettings, ServerSettings};
+use sallyport_host::{Identity, LinkState, SafeguardServer, SafeguardSettings, ServerSettings};
 use sallyport_http::Router;
-use sallyport_policy::Credentials;
-use sallyport_safeguard_session::{Password, Rsts};
+use sallyport_oauth::ReturnBy;
+use sallyport_safeguard_session::{Password, ReturnTo, Rsts};
 use sallyport_sandbox::Precompiled;
 
 use super::{
@@ -75,7 +78,7 @@ impl Start {
             identity: if *http {
                 Identity::Bearer
             } else {
-                Identity::SignIn(self.password())
+                Identity::SignIn(self.password(), options::interactive(ReturnTo::Own(None)))
             },
             guards: guard_rails.guards()?,
             shaping: app.shaping,
@@ -93,10 +96,11 @@ impl Start {
         let (safeguard, page) = self.local_server(true).await.map_err(BadSettings)?;
         let calling = async {
             let code = call::run(&safeguard.server, Some(&safeguard), arguments).await?;
-            if let Some(page) = page {
-                page.close_after_use(&safeguard.server).await?;
-            }
-            Ok(code)
+            Ok(match page.close_after_use(&safeguard.server).await? {
+                LinkState::Used => ExitCode::SUCCESS,
+                LinkState::Declined => ExitCode::FAILURE,
+                _ => code,
+            })
         };
         let outcome = calling.await;
         serve::sign_out(&safeguard.server).await;
@@ -145,7 +149,7 @@ impl Start {
     }
 
     /// A server for the one person at this machine, with the page that its links lead to.
-    async fn local_server(&self, is_terminal: bool) -> Result<(SafeguardServer, Option<Page>)> {
+    async fn local_server(&self, is_call: bool) -> Result<(SafeguardServer, Page)> {
         let Arguments {
             guard_rails,
             web,
@@ -153,17 +157,21 @@ impl Start {
             ..
         } = &self.arguments;
         let (mut server, mut safeguard) = self.settings(self.app_settings()?)?;
-        safeguard
-            .shaping
-            .insert("terminal".into(), is_terminal.into());
-        if guard_rails.credentials != Credentials::Link {
-            return Ok((SafeguardServer::start(server, safeguard).await?, None));
-        }
+        safeguard.shaping.insert("terminal".into(), is_call.into());
+        server.is_scripted = is_call && !stdin().is_terminal();
         let (listener, url) = page::bind(guard_rails.page_listen).await?;
         let settings = web.settings(operations, Some(&url))?;
         server.page_url = Some(url);
+        // Where the address is fixed, a browser can reach no other port.
+        let mut return_by = ReturnBy::OwnPort;
+        if guard_rails.page_listen.is_some() {
+            return_by = ReturnBy::PagePort;
+            if let Identity::SignIn(_, interactive) = &mut safeguard.identity {
+                interactive.return_to = ReturnTo::Page(listener.address().port());
+            }
+        }
         let safeguard = SafeguardServer::start(server, safeguard).await?;
-        let page = Page::serve(listener, safeguard.clone(), settings);
-        Ok((safeguard, Some(page)))
+        let page = Page::serve(listener, safeguard.clone(), settings, return_by);
+        Ok((safeguard, page))
     }
 }

@@ -84,8 +84,8 @@ impl Config {
                 .required("version")
                 .map_err(in_server)?
                 .to_owned(),
-            host: host(server, overrides)?,
-            port: port(server, overrides, &mut warnings)?,
+            host: host(server, overrides).map_err(in_server)?,
+            port: port(server, overrides, &mut warnings).map_err(in_server)?,
             tls: tls(server, overrides, folder).map_err(in_server)?,
             log_level: log_level(&logger)?,
             log_file: logger.file_path.text().map(PathBuf::from),

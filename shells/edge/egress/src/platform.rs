@@ -66,7 +66,7 @@ impl Edge {
             caller: caller.clone(),
             tool: tool.clone(),
             instance,
-            page_url: None,
+            page: None,
         };
         let platform = Self {
             configured,
