@@ -15,7 +15,7 @@ export default [
   },
   {
     // The launcher's stdout is the MCP stream.
-    files: ["npm/bin/**", "npm/launch.js"],
+    files: ["shells/npm/bin/**", "shells/npm/launch.js"],
     rules: { "no-console": ["error", { allow: ["error"] }] },
   },
 ];

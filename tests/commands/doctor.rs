@@ -146,23 +146,6 @@ fn a_distrusted_certificate_gets_the_pin_that_mends_it() {
 }
 
 #[test]
-fn a_grant_that_is_off_fails_only_if_it_is_needed() {
-    let vault = Vault::start();
-    vault.configure(|behaviour| behaviour.device_grant = false);
-    fails(
-        &vault.program,
-        "device grant",
-        "not available",
-        "Allowed OAuth2 Grant Types",
-    );
-    warns(
-        &vault.as_user("admin"),
-        "device grant",
-        "only `login` needs it",
-    );
-}
-
-#[test]
 fn a_wrong_password_is_tried_once() {
     let vault = Vault::start();
     fails(
@@ -221,4 +204,15 @@ fn a_replica_warns_and_maintenance_or_another_product_fails() {
         vault.inject(answer("/v4/Status", 200, status));
         fails(&vault.program, "state", finding, fix);
     }
+}
+
+#[test]
+fn a_device_grant_that_is_off_is_no_fault() {
+    let vault = Vault::start();
+    vault.configure(|behaviour| behaviour.device_grant = false);
+    vault
+        .program
+        .args(&["doctor"])
+        .run("")
+        .prints(0, "signs in with a browser");
 }

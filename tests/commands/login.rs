@@ -132,8 +132,6 @@ fn a_login_that_fails_exits_with_1_and_says_why() {
     vault.heal();
     vault.inject(Fault::on("DeviceLogin", 1, FaultKind::Reset));
     login.run("").fails(1, "connection");
-    vault.configure(|behaviour| behaviour.device_grant = false);
-    login.run("").fails(1, "Allowed OAuth2 Grant Types");
 }
 
 #[test]

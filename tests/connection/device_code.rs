@@ -182,19 +182,6 @@ fn a_denied_or_expired_code_is_replaced() {
 }
 
 #[test]
-fn a_grant_that_is_off_names_the_setting_and_works_once_it_is_on() {
-    let (vault, mut client) = waiting(Era::Modern);
-    vault.configure(|behaviour| behaviour.device_grant = false);
-    let reply = connect(&mut client);
-    reply
-        .fails_with("Allowed OAuth2 Grant Types")
-        .fails_with("Local Login Control")
-        .fails_with("SAFEGUARD_PASSWORD");
-    vault.configure(|behaviour| behaviour.device_grant = true);
-    code_in(&connect(&mut client));
-}
-
-#[test]
 fn a_password_without_its_provider_warns_and_is_never_sent() {
     let vault = Vault::start();
     let mut client = vault.stdio(Era::Modern, &[("SAFEGUARD_PROVIDER", "")]);

@@ -2,7 +2,7 @@
 
 import http.client
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MODERN, LEGACY = "2026-07-28", "2025-11-25"
 # Longer than the harness's patience, since a call that spins must first use up its budget.
@@ -52,6 +52,7 @@ class Caller:
     port: int
     version: str
     bearer: str | None
+    capabilities: dict = field(default_factory=dict)
 
     def fetch(self, method, path, body=None, headers=None):
         authorization = {"authorization": f"Bearer {self.bearer}"} if self.bearer else {}
@@ -73,7 +74,7 @@ class Caller:
         if self.version == MODERN:
             params["_meta"] = {
                 "io.modelcontextprotocol/protocolVersion": MODERN,
-                "io.modelcontextprotocol/clientCapabilities": {},
+                "io.modelcontextprotocol/clientCapabilities": self.capabilities,
             }
             sent["mcp-method"] = method
             if name := params.get("name") or params.get("uri"):

@@ -78,7 +78,7 @@ def deploy(platform, sites, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def safeguard_variables(sites):
-    return {"SAFEGUARD_HOST": sites[0].safeguard.host}
+    return {"SAFEGUARD_HOST": sites[0].safeguard.host, "SALLYPORT_CREDENTIALS": "inline"}
 
 
 @pytest.fixture(scope="session")

@@ -76,6 +76,8 @@ class Deployment:
         if "SAFEGUARD_HOST" in env:
             if rules := env.pop("SALLYPORT_POLICY", None):
                 env["SALLYPORT_POLICY_FILE"] = write_private(self.folder / "policy", rules)
+            # Natively a key would also turn raw bearers away, and confirmation needs none.
+            env.pop("SALLYPORT_SEAL_KEY", None)
             command = [self.build.binary, "safeguard", "--http", "--urls", f"http://127.0.0.1:{self.port}"]
             return command, env | {"SAFEGUARD_CA_FILE": self.ca_file}
         instances = json.loads(env.pop("SAFELINE_INSTANCES"))

@@ -49,3 +49,13 @@ def test_a_jq_program_that_never_ends_costs_one_request(deploy, packed, safeguar
         caller = Caller(server.port, MODERN, vault.token())
         assert caller.execute("GET /v4/Me", jq="last(repeat(1))").status in (500, 502)
         assert caller.execute("GET /v4/Me", jq=".Name").data()["data"] == "admin"
+
+
+def test_with_no_setting_no_credential_is_released_and_the_log_holds_the_audit(deploy, packed, sites, vault):
+    with deploy(packed, {"SAFEGUARD_HOST": sites[0].safeguard.host}) as server:
+        caller = Caller(server.port, MODERN, vault.token())
+        history = {"kind": "asset-account-password-history", "accountId": 1}
+        assert "`credentials-off`" in caller.call("Safeguard_RetrieveCredential", **history).failure()
+        caller.execute("POST /v4/Users/6/Unlock").ok()
+        server.await_log('sallyport audit: .*"caller":"user:admin".*/Users/6/Unlock","decision":"sent"')
+        assert CANARY not in server.log()

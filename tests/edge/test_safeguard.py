@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from caller import MODERN, Caller
 
-from harness import CANARY
+from harness import CANARY, run
 
 GUARDS = {
     "SALLYPORT_ACCESS": "read-only",
@@ -22,14 +22,15 @@ def new_user():
 
 
 def routes(vault):
-    """What tools sent. The native server also fetches the OpenAPI files."""
+    """What tools sent: not the OpenAPI files, nor the gate's question of who the caller is."""
     sent = [request for request in vault.received() if "/v4/" in request["path"] and "swagger" not in request["path"]]
+    sent = [request for request in sent if not request["path"].endswith("/v4/Me")]
     return [f"{request['method']} {request['path'][request['path'].index('/v4/') :]}" for request in sent]
 
 
 @pytest.fixture(scope="module")
 def server(deploy, packed, safeguard_variables):
-    with deploy(packed, safeguard_variables) as server:
+    with deploy(packed, safeguard_variables | {"SALLYPORT_SEAL_KEY": run("keygen")}) as server:
         Caller(server.port, MODERN, "any").call("Safeguard_Discover", search="users").ok()
         yield server
         assert CANARY not in server.log()
@@ -78,7 +79,7 @@ def test_execute_sends_the_query_and_jq_shapes_the_rows(admin, vault):
 def test_a_write_arrives_once_and_whole(admin, vault):
     user = new_user()
     created = admin.execute("POST /v4/Users", body=json.dumps(user)).data()["data"]
-    assert [json.loads(request["body"]) for request in vault.received()] == [user]
+    assert [json.loads(request["body"]) for request in vault.received() if request["body"]] == [user]
     admin.execute(f"DELETE /v4/Users/{created['Id']}").ok()
     assert user["Name"] not in [row["Name"] for row in vault.control("rows", collection="Users")]
 
@@ -194,3 +195,40 @@ def test_an_untrusted_appliance_gets_no_token(deploy, packed, safeguard_variable
         failure = Caller(server.port, MODERN, vault.token()).execute("GET /v4/Me").failure()
     assert "certificate" in failure or "TLS" in failure
     assert vault.received() == []
+
+
+def test_a_yes_counts_only_for_the_question_that_it_answers(server, vault):
+    caller = Caller(server.port, MODERN, vault.token(), {"elicitation": {}})
+
+    def delete(ids, **more):
+        arguments = {"method": "POST", "path": "/v4/AssetAccounts/BatchDelete", "body": ids}
+        return caller.request("tools/call", {"name": "Safeguard_Execute", "arguments": arguments} | more)
+
+    asked = delete([98]).result
+    ((key, question),) = asked["inputRequests"].items()
+    assert "Delete 1 of the asset accounts" in question["params"]["message"]
+    yes = {key: {"action": "accept", "content": {"confirm": True}}}
+    answer = {"requestState": asked["requestState"], "inputResponses": yes}
+    assert delete([99], **answer).result["resultType"] == "input_required"
+    assert not any(route.startswith("POST") for route in routes(vault))
+    delete([98], **answer)
+    assert routes(vault).count("POST /v4/AssetAccounts/BatchDelete") == 1
+
+
+def test_the_gate_performs_an_edit_and_refuses_a_put_that_would_erase(admin, vault):
+    description = f"edited in {admin.version} at {admin.port}"
+    changes = admin.execute("PATCH /v4/Users/4", body={"Description": description}).data()["meta"]["changes"]
+    assert [change["new"] for change in changes] == [description]
+    assert "`erases`" in admin.execute("PUT /v4/Users/4", body={"Id": 4, "Name": "helpdesk"}).failure()
+    assert routes(vault).count("PUT /v4/Users/4") == 1
+
+
+def test_the_word_for_a_typed_secret_is_never_sent(admin, vault):
+    assert "othing was sent" in admin.execute("PUT /v4/AssetAccounts/1/Password", body="$ask").failure()
+    assert not any(route.startswith("PUT") for route in routes(vault))
+
+
+def test_nothing_more_is_sent_once_the_bearer_is_rejected(admin, vault):
+    vault.control("inject", path="/v4/AuditLog/Passwords", kind="reply", status=401, times=100)
+    admin.execute("POST /v4/AssetAccounts/1/CheckPassword", waitSeconds=10)
+    assert len(routes(vault)) == 2

@@ -27,12 +27,15 @@ def vault(simulators):
     return simulators.safeguard
 
 
-@pytest.fixture(params=["sealed", "raw"])
-def token_mode(request, tmp_path):
-    """The variables that choose each kind of access token."""
-    if request.param == "raw":
-        return {}
+@pytest.fixture
+def shared_key(tmp_path):
     return {"SALLYPORT_SEAL_KEY_FILE": harness.write_private(tmp_path / "seal.key", harness.run("keygen"))}
+
+
+@pytest.fixture(params=["key file", "own key"])
+def token_mode(request, shared_key):
+    """The variables for each source of the key that seals access tokens."""
+    return shared_key if request.param == "key file" else {}
 
 
 @pytest.fixture(scope="session")

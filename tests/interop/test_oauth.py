@@ -25,7 +25,7 @@ def test_the_client_signs_in_and_calls_tools_as_that_user(simulators, vault, tok
     assert CANARY not in server.log()
 
 
-def test_only_a_raw_token_works_at_the_appliance(simulators, vault, token_mode, page, keep):
+def test_a_clients_token_does_not_work_at_the_appliance(simulators, vault, token_mode, page, keep):
     server = keep(simulators.serve_safeguard(token_mode))
     client = OAuthClient()
     client.authorize(server.mcp_url, page, "operator")
@@ -36,7 +36,7 @@ def test_only_a_raw_token_works_at_the_appliance(simulators, vault, token_mode, 
 
     token = keep(connect(server.mcp_url, auth=client)).portal.call(token_sent)
     status, _ = vault.request("GET", "/service/core/v4/Me", token=token)
-    assert status == (401 if token_mode else 200)
+    assert status == 401
 
 
 @pytest.mark.parametrize("era", ERAS)
@@ -50,7 +50,7 @@ def test_a_revoked_token_makes_the_client_sign_in_again(simulators, vault, token
 class Cluster:
     def __init__(self, simulators, env, keep):
         port = free_port()
-        env = env | {"MCP_PUBLIC_URL": f"http://127.0.0.1:{port}", "SALLYPORT_CREDENTIALS": "link"}
+        env = env | {"MCP_PUBLIC_URL": f"http://127.0.0.1:{port}"}
         self._start = lambda port: keep(simulators.serve_safeguard(env, port))
         self.replicas = [self._start(free_port()) for _ in range(3)]
         self.proxy = keep(Nginx([replica.port for replica in self.replicas], port))
@@ -66,8 +66,8 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(simulators, token_mode, keep):
-    return Cluster(simulators, token_mode, keep)
+def cluster(simulators, shared_key, keep):
+    return Cluster(simulators, shared_key, keep)
 
 
 @pytest.mark.parametrize("era", ERAS)
@@ -92,7 +92,7 @@ def test_a_credential_link_opens_across_replicas(cluster, page, new_page, keep):
 
     page = new_page()
     reveal(page, link, "operator")
-    press(page, "Show")
+    press(page, "Show Password")
     expect(page.get_by_text(CANARY)).to_be_visible()
     steps = ["GET /reveal", "POST /reveal", "GET /authorize/callback"]
     assert len({cluster.served_by(step)[-1] for step in steps}) > 1

@@ -66,7 +66,7 @@ def test_every_listed_resource_and_prompt_can_be_fetched(safeguard):
 
 
 def test_a_checked_out_password_is_only_in_the_block_for_the_user(safeguard, vault):
-    agent = safeguard()
+    agent = safeguard(SALLYPORT_CREDENTIALS="inline")
     request = agent.open_request()
     result = agent.call("Safeguard_RetrieveCredential", kind="access-request-password", accessRequestId=request)
     assert [block.annotations.audience for block in result.content if CANARY in block.text] == [["user"]]
@@ -85,13 +85,13 @@ def test_a_delete_is_sent_only_after_a_yes(safeguard, vault, transport, era, ans
 
     # With no session, a server has no way to put a question to a legacy client.
     can_ask = (transport, era) != ("http", LEGACY)
-    assert ["/v4/Users/6" in question.message for question in agent.questions] == [True] * can_ask
+    assert ['Delete user "contractor"' in question.message for question in agent.questions] == [True] * can_ask
     assert [request["method"] for request in vault.received()].count("DELETE") == (agrees and can_ask)
     assert result.is_error != (agrees and can_ask), text(result)
 
 
 def test_a_credential_link_is_also_offered_by_url_elicitation(safeguard, transport, era):
-    agent = safeguard(accept(), SALLYPORT_CREDENTIALS="link")
+    agent = safeguard(accept())
     request = agent.open_request()
     result = agent.call("Safeguard_RetrieveCredential", kind="access-request-password", accessRequestId=request)
     assert link_in(result) and CANARY not in result.model_dump_json()

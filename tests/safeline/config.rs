@@ -44,7 +44,7 @@ fn a_config_error_stops_the_start_with_its_file_line_and_fix() {
         (
             "instances:\n",
             "instances:\n  - ~\n",
-            "line 4: `id` is required",
+            "line 4: this must be a map",
         ),
         (
             "display_name: Production A",

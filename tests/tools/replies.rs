@@ -51,6 +51,8 @@ fn a_binary_reply_is_described_and_an_empty_one_is_null() {
 #[test]
 fn a_short_or_empty_audit_list_says_why() {
     let (_vault, mut client) = start();
+    let total = client.execute("GET", "/v4/AuditLog/Logins", json!({"jq": "length"}));
+    assert_has(total.ok(), &["auto_window_applied", "one-day window"]);
     for (query, expected) in [
         (
             "filter=UserId eq 99",
@@ -64,7 +66,6 @@ fn a_short_or_empty_audit_list_says_why() {
             "userId=99&startDate=2020-01-01",
             &["empty_audit_result", "from 2020-01-01", "userId=99"],
         ),
-        ("", &["one-day window"]),
         ("count=true", &["count_only_response", "one-day window"]),
         (
             "filter=EventName eq 'AuthenticationFailure'",

@@ -77,6 +77,10 @@ fn fill<'a>(shape: Shape<'a>, owner: &str, property: &str, open: &mut Vec<&'a st
             ("TotpValue", "Period") => json!(30),
             _ => json!(1),
         },
+        // An entry that was made this instant would lie after the end of any window.
+        "string" if property == "LogTime" => json!(time::stamp(
+            chrono::Utc::now() - chrono::TimeDelta::minutes(1)
+        )),
         "string" if shape.node["format"] == "date-time" => json!(time::now()),
         "string" => json!(string(owner, property)),
         _ => {

@@ -164,7 +164,7 @@ fn the_operators_settings_bind_it() {
         .stdio(Era::Modern, &[("SALLYPORT_CREDENTIALS", "link")])
         .call(RETRIEVE, order(HISTORY, json!({})));
     assert!(linked.ok().contains("Link("), "{}", linked.text);
-    assert_eq!(vault.routes(), ["GET /v4/Me"]);
+    assert_eq!(vault.routes(), ["GET /v4/Me", "GET /v4/AssetAccounts/1"]);
 }
 
 #[test]

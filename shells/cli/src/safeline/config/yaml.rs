@@ -68,8 +68,8 @@ pub fn parse(text: &str) -> Result<File, Fault> {
         ));
     }
     let options = serde_saphyr::options! { with_snippet: false };
-    let file: Option<File> =
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+    let documents: Vec<Spanned<File>> = serde_saphyr::from_multiple_with_options(text, options)
+        .map_err(|error| {
             // The parser may blame the line before a tab.
             match first_indented_with(text, |space| space == '\t') {
                 Some(line) => {
@@ -81,9 +81,17 @@ pub fn parse(text: &str) -> Result<File, Fault> {
                 },
             }
         })?;
-    file.ok_or_else(|| {
-        Fault::from("the file is empty; it needs `server`, `logger` and `instances`")
-    })
+    let mut documents = documents.into_iter();
+    match (documents.next(), documents.next()) {
+        (Some(only), None) => Ok(only.value),
+        (_, Some(second)) => Err(Fault::from(
+            "a second YAML document starts here, and would be ignored; remove its `---` line",
+        )
+        .within(&second)),
+        (None, None) => {
+            Err("the file is empty; it needs `server`, `logger` and `instances`".into())
+        }
+    }
 }
 
 fn explain(error: &Error) -> String {
@@ -111,9 +119,6 @@ fn explain(error: &Error) -> String {
             )
         }
         Error::DuplicateMappingKey { .. } => "this key is a duplicate; keep one".into(),
-        Error::MultipleDocuments { .. } => {
-            "a second YAML document starts here, and would be ignored; remove the `---` line".into()
-        }
         Error::Unexpected { expected, .. } if expected.contains("mapping") => {
             "this must be a map of `key: value` lines".into()
         }
