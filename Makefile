@@ -11,8 +11,9 @@ PACKED := target/packed
 demo: wasm-target
 	cargo run --locked -- demo
 
+# Many tests wait for a server, so more of them run at once than a small machine has cores.
 test: wasm-target
-	cargo test --workspace --locked
+	RUST_TEST_THREADS=$${RUST_TEST_THREADS:-4} cargo test --workspace --locked
 
 # Fully optimised, at target/release/sallyport.
 build: wasm-target
@@ -44,6 +45,7 @@ $(TOOLS)/npm-installed: $(TOOLS)/conda/bin/node shells/package-lock.json shells/
 
 lint: wasm-target tools
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo-deny --workspace --locked check bans licenses sources
 	ruff check tests

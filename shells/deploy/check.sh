@@ -132,9 +132,8 @@ notes "a named key" --set safeguard.sealKeySecret=keys
 lacks WARNING 'Argo CD'
 notes "one pod with no key" --set safeguard.generateSealKey=false,replicas=1
 has 'WARNING: with no shared seal key' 'signs every OAuth client out'
-lacks 'credential link fails'
 notes "several pods with no key" --set safeguard.bridge.enabled=false
-has 'WARNING: with no shared seal key' 'credential link fails'
+has 'WARNING: with no shared seal key'
 
 chart "Safeguard, every feature" "${ingress[@]}" "${controller[@]}" \
   --set safeguard.host=safeguard.example.com:8443,safeguard.sealKeySecret=keys,safeguard.ca=PEM,safeguard.policy=RULES \

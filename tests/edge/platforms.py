@@ -41,7 +41,9 @@ def built(variable, default):
 
 
 def released():
-    return Build(BINARY, built("COMPONENT", "target/packed/sallyport-edge.wasm"), built("WORKER", "target/packed/worker"))
+    return Build(
+        BINARY, built("COMPONENT", "target/packed/sallyport-edge.wasm"), built("WORKER", "target/packed/worker")
+    )
 
 
 def taken_over(folder):

@@ -166,7 +166,7 @@ impl<'a, P: Platform> Namer<'a, P> {
         }
         (!names.is_empty()).then(|| {
             visible(&format!(
-                "Also deleted, {} {noun}: {}",
+                "Also deleted, its {noun} ({}): {}",
                 names.len(),
                 names.join(", ")
             ))

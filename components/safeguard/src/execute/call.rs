@@ -167,7 +167,8 @@ fn body_text(body: &Value) -> Result<(String, bool), String> {
         Err(error) if text.trim_start().starts_with(['{', '[', '"']) => {
             Err(format!("`body` is not JSON: {error}. {QUOTE_IT}"))
         }
-        Err(_) => Ok((body.to_string(), true)),
+        // It is never sent, so it needs no operation that is known to take text.
+        Err(_) => Ok((body.to_string(), text != "$ask")),
     }
 }
 

@@ -1,8 +1,8 @@
 //! How Safeguard stores, links and names its entities.
 
 use sallyport_policy::{
-    Change, Effects, Entities, MASK, Method, Part, Request, Target, Unmasked, Write, WriteKind,
-    fold,
+    Change, Effects, Entities, MASK, Method, Part, Request, Segment, Target, Unmasked, Write,
+    WriteKind, fold,
 };
 use serde_json::Value;
 
@@ -111,7 +111,7 @@ impl Entities for SafeguardEntities {
         let path = target.path.segments();
         let is_readable = |path: &&[String]| {
             routes::find(&target.api, Method::Get, path)
-                .is_some_and(|read| !read.effects.contains(Effects::REVEALS))
+                .is_some_and(|read| !read.effects.contains(Effects::REVEALS) && has_ids(read, path))
         };
         let nearest = (1..=path.len())
             .rev()
@@ -307,6 +307,13 @@ fn describe_unknown(target: &Target) -> Write {
         list: None,
         lock,
     }
+}
+
+/// False where an action's name only happens to stand in the place of an id.
+fn has_ids(row: &Row, path: &[String]) -> bool {
+    let mut segments = row.operation().segments.into_iter().zip(path);
+    segments
+        .all(|(segment, given)| !matches!(segment, Segment::Number) || given.parse::<i64>().is_ok())
 }
 
 /// `ChangePassword` as `Change password:`.
