@@ -9,6 +9,7 @@ mod perimeter;
 mod relay;
 mod sealed;
 mod sign_in;
+mod stored;
 
 use std::{
     io::{Read, Write},

@@ -273,3 +273,21 @@ fn an_unknown_request_is_a_refusal_and_a_bad_id_an_error() {
     assert!(vault.requests().is_empty());
     assert_eq!(close(&mut client, json!({"requestId": "9-9"}))["ok"], false);
 }
+
+#[test]
+fn a_reply_that_is_not_the_request_is_never_taken_for_it() {
+    let (vault, mut client) = start();
+    let terms = json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "Patch night"});
+    for stray in ["{}", r#"{"Message":"Down for maintenance"}"#] {
+        let created = r#"{"Id":"4-2","State":"Approved","AccessRequestType":"Password"}"#;
+        crate::answer_once(&vault, "/v4/AccessRequests", 201, &[crate::JSON], created);
+        crate::answer_once(&vault, "/AccessRequests/4-2", 200, &[crate::JSON], stray);
+        let reply = client.call("Safeguard_OpenAccessRequest", terms.clone());
+        assert!(
+            vault
+                .routes()
+                .contains(&"GET /v4/AccessRequests/4-2".into())
+        );
+        assert_eq!(reply.json()["data"]["Id"], "4-2", "{}", reply.text);
+    }
+}

@@ -132,3 +132,12 @@ fn a_batch_in_which_nothing_succeeded_is_an_error() {
         )
         .fails_with(r#""failed":2"#);
 }
+
+#[test]
+fn one_failed_poll_does_not_end_the_wait() {
+    let (vault, mut client) = start();
+    crate::answer_once(&vault, "/AuditLog/Passwords/", 503, &[], "");
+    let more = json!({"waitSeconds": 60});
+    let reply = client.execute("POST", "/v4/AssetAccounts/1/CheckPassword", more);
+    assert_eq!(reply.json()["meta"]["task"]["state"], "Success");
+}

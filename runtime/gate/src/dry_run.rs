@@ -68,6 +68,7 @@ pub(crate) async fn dry_run<P: Platform>(
     }
     let judgement = match refusal.or(comparison.objection) {
         Some(refusal) => Judgement::Refused(refusal),
+        None if !request.blanks.is_empty() => Judgement::NeedsConfirmation,
         None => judgement(sender, comparison.route.effects),
     };
     Ok(DryRun {

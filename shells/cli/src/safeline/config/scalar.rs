@@ -1,6 +1,7 @@
 //! One value of the config file. It keeps its text, as `version: 2.0` means "2.0", and its line.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_saphyr::Spanned;
 
 #[derive(Default, Deserialize)]
@@ -40,6 +41,25 @@ impl From<&str> for Fault {
 }
 
 impl Scalar {
+    /// Also takes a value with a tag, such as `!!int 5678`, which YAML does not give as text.
+    pub fn number_or_flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let as_text = |Spanned {
+                           value,
+                           referenced,
+                           defined,
+                           ..
+                       }: Spanned<Value>| {
+            Spanned::new(
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned),
+                referenced,
+                defined,
+            )
+        };
+        Ok(Self(Option::deserialize(deserializer)?.map(as_text)))
+    }
+
     /// Trimmed. A blank value counts as absent.
     pub fn text(&self) -> Option<&str> {
         Some(self.0.as_ref()?.value.trim()).filter(|text| !text.is_empty())

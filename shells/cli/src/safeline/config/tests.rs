@@ -73,7 +73,11 @@ fn a_file_reads_the_same_however_it_was_saved() {
                 "timeout: 12.9 # seconds\n    ca_file: \"\"\n    debug: ~",
             )
             .into_bytes(),
-        format!("---\n{CLEAN}").into_bytes(),
+        format!("---\n{CLEAN}---\n").into_bytes(),
+        CLEAN
+            .replace("5678", "!!int 5678")
+            .replace("123", "!!str 123")
+            .into_bytes(),
     ] {
         assert_eq!(
             format!("{:?}", loaded(&saved)),
@@ -91,6 +95,10 @@ fn an_error_gives_the_line_and_the_cause_but_no_token() {
         (
             format!("{CLEAN}---\ntools: [get_sites]\n"),
             "a second YAML document",
+        ),
+        (
+            format!("```yaml\n{CLEAN}```\n"),
+            "line 1: this is a Markdown fence",
         ),
         ("canary".to_owned(), "line 1: this must be a map"),
         (
@@ -205,6 +213,14 @@ fn merged_keys_yield_to_an_instances_own() {
         ("b", 30)
     );
     assert_eq!(other.base_url, first.base_url);
+}
+
+#[test]
+fn any_number_of_instances_may_merge_one() {
+    let more: String = (0..150)
+        .map(|id| format!("  - {{<<: *first, id: w{id}, display_name: ~}}\n"))
+        .collect();
+    assert_eq!(loaded(CLEAN.to_owned() + &more).instances.len(), 151);
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub struct Server {
     pub name: Scalar,
     pub version: Scalar,
     pub host: Scalar,
+    #[serde(deserialize_with = "Scalar::number_or_flag")]
     pub port: Scalar,
     pub tls_cert_file: Scalar,
     pub tls_key_file: Scalar,
@@ -33,8 +34,11 @@ pub struct Server {
 pub struct Logger {
     pub level: Scalar,
     pub file_path: Scalar,
+    #[serde(deserialize_with = "Scalar::number_or_flag")]
     pub console: Scalar,
+    #[serde(deserialize_with = "Scalar::number_or_flag")]
     pub caller: Scalar,
+    #[serde(deserialize_with = "Scalar::number_or_flag")]
     pub development: Scalar,
 }
 
@@ -45,8 +49,11 @@ pub struct Instance {
     pub display_name: Scalar,
     pub base_url: Scalar,
     pub token_file: Scalar,
+    #[serde(deserialize_with = "Scalar::number_or_flag")]
     pub timeout: Scalar,
+    #[serde(deserialize_with = "Scalar::number_or_flag")]
     pub debug: Scalar,
+    #[serde(deserialize_with = "Scalar::number_or_flag")]
     pub insecure_skip_verify: Scalar,
     pub ca_file: Scalar,
     pub cert_sha256: Scalar,
@@ -67,7 +74,15 @@ pub fn parse(text: &str) -> Result<File, Fault> {
             "a non-breaking space or wide character follows the key; retype its `: `",
         ));
     }
-    let options = serde_saphyr::options! { with_snippet: false };
+    if let Some(index) = text.lines().position(|line| line.starts_with("```")) {
+        return Err(Fault::at(
+            index + 1,
+            "this is a Markdown fence, not YAML; remove both ``` lines",
+        ));
+    }
+    // Many instances may merge one anchor.
+    let budget = serde_saphyr::budget! { enforce_alias_anchor_ratio: false };
+    let options = serde_saphyr::options! { with_snippet: false, budget: budget };
     let documents: Vec<Spanned<File>> = serde_saphyr::from_multiple_with_options(text, options)
         .map_err(|error| {
             // The parser may blame the line before a tab.
