@@ -183,7 +183,9 @@ class Simulators(Process):
         """The variables that point the binary at the appliance; with `user`, also those of a stdio sign-in."""
         sign_in = {"SAFEGUARD_PROVIDER": "local", "SAFEGUARD_USER": user, "SAFEGUARD_PASSWORD": PASSWORD}
         appliance = {"SAFEGUARD_HOST": self.safeguard.host, "SAFEGUARD_CA_FILE": self.safeguard.ca_file}
-        return appliance | (sign_in if user else {})
+        # A stdio server would otherwise keep its journal in the real user's home.
+        state = {"XDG_STATE_HOME": str(self.folder / "state")}
+        return appliance | (sign_in | state if user else {})
 
     def safeline_config(self, more=""):
         """Writes a config file with the one instance `demo`, followed by `more`, and returns its path."""

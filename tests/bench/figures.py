@@ -164,9 +164,26 @@ def all_pages(server: Contender, scale: float) -> Values:
     return values
 
 
-def walk(server: Contender, report: Call) -> tuple[float, float, float]:
+def plans(server: Contender, scale: float) -> Values:
+    """An edit of one field in each row, with the journal on."""
+    appliance, values = server.simulators.safeguard, {}
+    step = {"each": "/v4/Users", "method": "PATCH", "path": "/v4/Users/{Id}", "body": {"Description": "New"}}
+    users = appliance.control("rows", collection="Users")
+    env = {"SALLYPORT_CONFIRM": "none", "SALLYPORT_JOURNAL_DIR": str(server.simulators.folder / "journal")}
+    for count in (scaled(500, scale), scaled(5000, scale)):
+        more = [users[5] | {"Id": 1000 + row, "Name": f"user-{row}"} for row in range(count - len(users))]
+        appliance.control("seed", collection="Users", rows=users + more)
+        taken, cpu, peak = walk(server, Call("Safeguard_Apply", {"steps": [step]}, f'"count":{count}'), **env)
+        values[Row(f"A plan of {count:,} edits: time", "ms")] = taken
+        values[Row(f"A plan of {count:,} edits: server CPU", "ms")] = cpu
+        values[Row(f"A plan of {count:,} edits: peak memory", "MB")] = peak
+    appliance.control("seed", collection="Users", rows=users)
+    return values
+
+
+def walk(server: Contender, report: Call, **env: str) -> tuple[float, float, float]:
     """The milliseconds, CPU milliseconds and peak megabytes of one call to a fresh server."""
-    with server.http() as (pid, client):
+    with server.http(True, **env) as (pid, client):
         before = usage.cpu_seconds(pid)
         taken = elapsed_ms(lambda: client.call(report))
         return taken, (usage.cpu_seconds(pid) - before) * 1000, usage.peak_mb(pid)
@@ -197,4 +214,4 @@ COMPARED: list[Figure] = [
     binary,
     throughput,
 ]
-OURS_ALONE: list[Figure] = [attack_events, sandbox, all_pages]
+OURS_ALONE: list[Figure] = [attack_events, sandbox, all_pages, plans]

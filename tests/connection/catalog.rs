@@ -43,7 +43,7 @@ fn the_specs_are_fetched_side_by_side_and_tools_are_listed_meanwhile() {
             .as_array()
             .unwrap()
             .len(),
-        9
+        10
     );
 }
 

@@ -44,7 +44,7 @@ fn strikes_a_read_and_a_write(kind: FaultKind, timeout_seconds: &str, cause: &st
     eventually("both requests are let go", || vault.in_flight() == 0);
     assert_eq!(
         vault.routes(),
-        ["GET /v4/Users", "POST /v4/Users"],
+        ["GET /v4/Users", "GET /v4/Me", "POST /v4/Users"],
         "{kind:?}"
     );
     let created = vault

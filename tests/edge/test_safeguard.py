@@ -146,7 +146,7 @@ def test_a_redirect_is_not_followed(admin, vault, sites):
 @pytest.mark.parametrize("fault", ["reset", "cut-short"])
 def test_a_write_with_no_answer_says_so_and_is_not_repeated(admin, vault, fault):
     vault.control("inject", path="/v4/Users", kind=fault)
-    assert "unknown" in admin.execute("POST /v4/Users", body=json.dumps(new_user())).failure()
+    assert admin.execute("POST /v4/Users", body=json.dumps(new_user())).failure().count("Outcome unknown") == 1
     assert routes(vault) == ["POST /v4/Users"]
 
 
@@ -232,3 +232,29 @@ def test_nothing_more_is_sent_once_the_bearer_is_rejected(admin, vault):
     vault.control("inject", path="/v4/AuditLog/Passwords", kind="reply", status=401, times=100)
     admin.execute("POST /v4/AssetAccounts/1/CheckPassword", waitSeconds=10)
     assert len(routes(vault)) == 2
+
+
+def test_a_plan_runs_in_order_and_says_that_nothing_can_be_undone(admin, vault):
+    step = {"each": [new_user(), new_user()], "method": "POST", "path": "/v4/Users"}
+    step["body"] = {"Name": "{Name}", "PrimaryAuthenticationProvider": {"Id": -1}}
+    reply = admin.call("Safeguard_Apply", steps=[step])
+    assert reply.data()["data"]["done"]["count"] == 2
+    assert "keeps no journal" in reply.text
+    assert [route for route in routes(vault) if route.startswith("POST")] == ["POST /v4/Users"] * 2
+
+
+def test_one_call_may_make_more_than_a_thousand_requests(server, vault):
+    """Each row of a look-up is one request, as each page of a list is."""
+    look_up = {"each": [4] * 1100, "method": "GET", "path": "/v4/Users/{Id}", "query": "fields=Id"}
+    unlock = {"method": "POST", "path": "/v4/Users/6/Unlock"}
+    Caller(server.port, MODERN, vault.token()).call("Safeguard_Apply", steps=[look_up, unlock], dryRun=True).ok()
+    assert routes(vault).count("GET /v4/Users/4") == 1100
+
+
+def test_a_list_that_cannot_be_read_to_its_end_keeps_the_rows_so_far(server, vault):
+    page = [{"Id": number, "Name": f"platform-{number}"} for number in range(1, 1001)]
+    json_type = {"content-type": "application/json"}
+    vault.control("inject", path="/v4/Platforms", kind="reply", status=200, headers=json_type, body=page)
+    vault.control("inject", path="/v4/Platforms", kind="reset", times=100)
+    reply = Caller(server.port, MODERN, vault.token()).execute("GET /v4/Platforms", allPages=True).data()
+    assert reply["meta"]["partial"] and reply["data"][0] == page[0]

@@ -126,14 +126,14 @@ fn tools_that_cannot_work_are_not_listed() {
         "RetrieveCredential",
     );
     let all = tools(&mut vault.client());
-    assert_eq!(all.len(), 9);
+    assert_eq!(all.len(), 10);
     for (access, rules, hidden) in [
-        ("requests", "", vec![]),
-        ("read-only", "", vec![open, close, retrieve]),
+        ("requests", "", vec!["Apply"]),
+        ("read-only", "", vec!["Apply", open, close, retrieve]),
         (
             "read-only",
             "allow GET /v4/AssetAccounts/7/Passwords",
-            vec![open, close],
+            vec!["Apply", open, close],
         ),
         ("full", "deny POST /v4/AccessRequests", vec![open]),
     ] {

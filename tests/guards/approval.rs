@@ -82,7 +82,7 @@ fn nothing_else_sends_it() {
         stranger.open(&link);
         assert_eq!(stranger.submit(&link, &review, &[SEND]).status, 403);
         let other = forged(&link, |content| {
-            content["requests"][0]["body"] = "[1]".into()
+            content["steps"][0]["request"]["body"] = "[1]".into()
         });
         assert_eq!(browser.submit(&other, &review, &[SEND]).status, 400);
 
@@ -112,7 +112,7 @@ fn a_forged_link_is_judged_and_previewed_afresh() {
     let asking_for = |method: &str, path: &str, body: Option<&str>| {
         forged(&link, |content| {
             content["user"]["name"] = "Trust me".into();
-            let request = &mut content["requests"][0];
+            let request = &mut content["steps"][0]["request"];
             (request["method"], request["body"]) = (method.into(), body.into());
             request["path"] = path.split('/').collect();
         })
@@ -206,14 +206,17 @@ fn a_review_that_is_left_open_ends_with_the_server() {
 }
 
 #[test]
-fn a_change_that_is_too_long_for_a_link_says_so() {
+fn a_change_that_is_too_long_for_a_link_waits_in_the_server() {
     let vault = Vault::start();
-    let ids: Vec<_> = (0..3000_u64)
+    let ids: Vec<_> = (0..1500_u64)
         .map(|index| index * index * 7919 % 1_000_003)
         .collect();
-    send(
-        &mut vault.client(),
-        &format!("POST /v4/AssetAccounts/BatchDelete {}", json!(ids)),
-    )
-    .fails_with("Split it");
+    let mut client = vault.client();
+    let line = format!("POST /v4/AssetAccounts/BatchDelete {}", json!(ids));
+    let (mut browser, link, review) = reviewing(&vault, &mut client, &line);
+    assert!(link.len() < 500, "{link}");
+    browser.submit(&link, &review, &[SEND]);
+    assert_eq!(vault.writes(), ["POST /v4/AssetAccounts/BatchDelete"]);
+    let again = Browser::default().open(&link).body;
+    assert!(again.contains("has been run"), "{again}");
 }

@@ -279,7 +279,12 @@ fn a_write_or_reveal_that_cannot_be_recorded_is_not_sent() {
         client
             .call(RETRIEVE, password_history())
             .fails_with("rule `audit`");
-        assert!(vault.routes().iter().all(|route| route == "GET /v4/Me"));
+        assert!(
+            vault
+                .routes()
+                .iter()
+                .all(|route| ["GET /v4/Me", "GET /v4/Users/99"].contains(&route.as_str()))
+        );
         assert_sent(&vault, &mut client, "GET /v4/Users");
         fs::remove_dir(&path).unwrap();
         assert_sent(&vault, &mut client, "DELETE /v4/Users/99");

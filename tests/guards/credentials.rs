@@ -208,8 +208,8 @@ fn a_forged_link_meets_the_policy_again() {
                 ("Get", "AssetAccounts/../Passwords", "path"),
             ] {
                 let page = Browser::default().open(&forged(&link, |content| {
-                    content["requests"][0]["method"] = method.into();
-                    content["requests"][0]["path"] = path.split('/').collect();
+                    content["steps"][0]["request"]["method"] = method.into();
+                    content["steps"][0]["request"]["path"] = path.split('/').collect();
                 }));
                 assert!(
                     page.status == 403 && page.body.contains(rule) && !page.body.contains("csrf"),
@@ -295,7 +295,7 @@ fn a_link_that_no_tool_could_have_issued_is_refused() {
         ("body", json!(r#"{"a":1}"#)),
     ] {
         let page = Browser::default().open(&forged(&link, |content| {
-            content["requests"][0][part] = value
+            content["steps"][0]["request"][part] = value
         }));
         assert!(
             page.status == 403 && !page.body.contains("csrf"),

@@ -11,12 +11,14 @@ mod credentials;
 mod lost_edits;
 mod masking;
 mod paths;
+mod plans;
 mod policy_file;
 mod reading;
 mod real_specs;
 mod safe_writes;
 mod signing_in;
 mod typed_secrets;
+mod undo;
 
 use sallyport_test_support::{
     Client, Fault, FaultKind, INLINE, Reply, UNCONFIRMED, Value, Vault, json,

@@ -70,3 +70,28 @@ fn the_gate_the_policy_and_the_perimeter_name_no_product() {
         }
     }
 }
+
+/// The catalog's instance outlives a call and serves every caller, so a body must have no way in.
+#[test]
+fn no_function_of_the_catalog_takes_a_body() {
+    let wit = fs::read_to_string(repository().join("wit/catalog.wit")).unwrap();
+    let catalog = wit
+        .split("interface catalog {")
+        .nth(1)
+        .unwrap()
+        .split("\n}")
+        .next()
+        .unwrap();
+    let lists = catalog
+        .split(": func(")
+        .skip(1)
+        .map(|rest| rest.split(')').next().unwrap());
+    let parameters = lists.flat_map(|list| list.split(',')).map(str::trim);
+    let texts: Vec<_> = parameters
+        .filter(|parameter| parameter.contains("string") || parameter.contains("list<"))
+        .collect();
+    assert_eq!(
+        texts,
+        ["path: list<string>", "text: string", "name: string"]
+    );
+}

@@ -75,7 +75,7 @@ fn every_kind_is_the_working_next_call_of_one_secret_route() {
         kinds.insert(summary["kind"].to_string());
     }
     let tools = client.request("tools/list", json!({}));
-    let offered = list(&tools["result"]["tools"][8]["inputSchema"]["properties"]["kind"]["enum"]);
+    let offered = list(&tools["result"]["tools"][9]["inputSchema"]["properties"]["kind"]["enum"]);
     assert_eq!(kinds, offered.iter().map(ToString::to_string).collect());
 }
 

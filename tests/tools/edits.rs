@@ -23,7 +23,10 @@ fn patch_changes_only_what_it_names_and_reports_old_and_new() {
     let changes = json!([{"field": "Description", "old": "Storefront web server", "new": null},
         {"field": "ConnectionProperties.Port", "old": 22, "new": 2222}]);
     assert_eq!(reply["meta"]["changes"], changes);
-    assert_eq!(vault.routes(), ["GET /v4/Assets/1", "PUT /v4/Assets/1"]);
+    assert_eq!(
+        vault.routes(),
+        ["GET /v4/Assets/1", "GET /v4/Me", "PUT /v4/Assets/1"]
+    );
     expected["Description"].take();
     expected["ConnectionProperties"]["Port"] = 2222.into();
     assert_eq!(vault.rows("Assets")[0], expected);

@@ -41,16 +41,23 @@ fn schemas_use_only_what_every_client_reads() {
             "{tool}"
         );
         for (name, property) in members(&schema["properties"]) {
+            // Some clients refuse an array that does not say what it holds.
+            assert_eq!(
+                property["type"] == "array",
+                property["items"]["type"].is_string(),
+                "{name}"
+            );
             assert!(
                 matches!(
                     property["type"].as_str(),
-                    Some("string" | "integer" | "boolean")
+                    Some("string" | "integer" | "boolean" | "array")
                 ),
                 "{name}"
             );
             assert!(
-                members(property)
-                    .all(|(key, _)| ["type", "description", "enum"].contains(&key.as_str())),
+                members(property).all(
+                    |(key, _)| ["type", "description", "enum", "items"].contains(&key.as_str())
+                ),
                 "{name}"
             );
         }
@@ -78,6 +85,7 @@ fn each_tool_keeps_its_arguments_and_its_annotations_tell_the_truth() {
             "destructive openWorld",
             "method path query body format",
         ),
+        ("Apply", "destructive openWorld", "steps undo dryRun expect"),
         (
             "OpenAccessRequest",
             "openWorld",

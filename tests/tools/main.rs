@@ -1,12 +1,14 @@
-//! The nine Safeguard tools, as an agent meets them: through the built binary, against a simulated appliance.
+//! The Safeguard tools, as an agent meets them: through the built binary, against a simulated appliance.
 #![cfg(test)]
 
 mod access_requests;
 mod arguments;
+mod brief;
 mod citations;
 mod credentials;
 mod discover;
 mod edits;
+mod files;
 mod hints;
 mod listing;
 mod numbers;

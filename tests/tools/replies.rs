@@ -42,10 +42,8 @@ fn a_binary_reply_is_described_and_an_empty_one_is_null() {
     let reply = client.get("/v4/Users/1", "");
     assert!(reply.json()["data"].is_null());
     assert_has(&reply.text, &["body_withheld", "5 bytes of image/png"]);
-    assert_eq!(
-        client.execute("DELETE", "/v4/Users/6", json!({})).json(),
-        json!({"data": null, "meta": {"notices": []}})
-    );
+    let deleted = client.execute("DELETE", "/v4/Users/6", json!({}));
+    assert!(deleted.json()["data"].is_null() && deleted.notices().is_empty());
 }
 
 #[test]
@@ -95,7 +93,7 @@ fn a_write_with_no_answer_is_unknown_and_is_not_sent_again() {
     reply
         .fails_with("Outcome unknown")
         .fails_with("Read the object");
-    assert_eq!(vault.routes(), ["POST /v4/Users"]);
+    assert_eq!(vault.writes(), ["POST /v4/Users"]);
 }
 
 #[test]

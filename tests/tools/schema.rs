@@ -65,7 +65,7 @@ fn the_largest_schemas_keep_within_the_cap_at_any_depth() {
                     reply.text.len()
                 );
                 assert!(
-                    path != "/v4/Assets" || reply.text.contains("Shortened") || depth > 1,
+                    path != "/v4/Assets" || reply.text.contains("Shortened") || cap > 4000,
                     "{}",
                     reply.text
                 );
@@ -97,7 +97,6 @@ fn a_description_gives_what_is_really_needed() {
             &[
                 r#""PrimaryAuthenticationProvider":{"Id":-1"#,
                 "RESPONSE BODY (POST):",
-                "Property paths:",
             ],
         ),
         (

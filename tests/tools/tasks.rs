@@ -100,7 +100,7 @@ fn a_batch_leads_with_its_failure_whatever_is_cut() {
     let reply = client.execute(
         "POST",
         "/v4/AssetAccounts/BatchCreate",
-        json!({"body": (0..100).map(account).collect::<Value>()}),
+        json!({"body": (0..100).map(account).collect::<Value>(), "query": "fields=*"}),
     );
     let lead = r#"{"meta":{"batch":{"total":100,"succeeded":99,"failed":1,"failures":[{"index":18,"item":"root""#;
     assert!(

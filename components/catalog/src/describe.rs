@@ -137,16 +137,15 @@ impl Page<'_> {
                 service.trim_start_matches("Service::")
             ),
         );
-        self.line(0, &operation.summary);
+        if !operation.summary.is_empty() {
+            self.line(0, &operation.summary);
+        }
         if !operation.role.is_empty() {
             self.line(0, format_args!("Role: {}", operation.role));
         }
         self.parameters(operation);
         if operation.takes == Upload::Binary {
-            self.line(
-                0,
-                "\nREQUEST BODY:\n  A file upload, which Safeguard_Execute cannot send.",
-            );
+            self.line(0, "\nREQUEST BODY:\n  A file: name it with `bodyFile`.");
         }
         if let Some(body) = &operation.body {
             self.line(0, "\nREQUEST BODY:");
@@ -186,7 +185,10 @@ impl Page<'_> {
             }
             _ => self.body(reply, None),
         }
-        self.paths(id);
+        // Only a read can be filtered or sorted by them.
+        if operation.method == Method::Get {
+            self.paths(id);
+        }
     }
 
     fn parameters(&mut self, operation: &Operation) {
@@ -240,7 +242,7 @@ impl Page<'_> {
             .partition(|p| guidance::is_required(schema, p));
         let (unsettable, optional): (Vec<_>, Vec<_>) = optional
             .into_iter()
-            .partition(|property| request_note.is_some() && property.read_only);
+            .partition(|property| request_note.is_some() && self.has_nothing_to_set(property));
         for (heading, properties) in [("Required:", &required), ("Optional:", &optional)] {
             if !properties.is_empty() {
                 self.line(1, heading);
@@ -268,6 +270,16 @@ impl Page<'_> {
             }
             self.line(2, format_args!("{name}: {hint}"));
         }
+    }
+
+    fn has_nothing_to_set(&self, property: &Property) -> bool {
+        let children = self
+            .index
+            .schema(&property.kind)
+            .map(|schema| &schema.properties[..])
+            .unwrap_or_default();
+        let is_fixed = |child: &Property| child.read_only && child.name != "Id";
+        property.read_only || (!children.is_empty() && children.iter().all(is_fixed))
     }
 
     fn property(&mut self, property: &Property, level: usize, is_request: bool) {

@@ -28,6 +28,12 @@ pub fn whole_number(value: &Value) -> Option<i64> {
 
 pub struct Arguments(Map<String, Value>);
 
+impl From<Map<String, Value>> for Arguments {
+    fn from(members: Map<String, Value>) -> Self {
+        Self(members)
+    }
+}
+
 impl Arguments {
     pub fn parse(json: &str) -> Result<Self, String> {
         let parsed = serde_json::from_str::<Option<Map<String, Value>>>(json);

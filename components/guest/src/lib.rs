@@ -16,5 +16,5 @@ pub use bindings::{
     },
 };
 pub use notice::Notice;
-pub use outcome::{log_panics, send};
+pub use outcome::log_panics;
 pub use text::{MASK, clip, first_utf16_units};

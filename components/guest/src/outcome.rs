@@ -3,21 +3,11 @@
 use crate::bindings::{
     exports::sallyport::core::tools::{Block, Outcome},
     sallyport::core::{
-        http::{self, Failure, Request, Response},
+        http::{Request, Response},
         log,
         types::{Method, Service},
     },
 };
-
-/// Runs a plan of one step.
-pub fn send(request: &Request) -> Result<Response, Failure> {
-    let mut report = http::run(std::slice::from_ref(request));
-    let no_answer = || Failure::Unavailable("The gate gave no answer.".into());
-    report
-        .responses
-        .pop()
-        .ok_or_else(|| report.failure.unwrap_or_else(no_answer))
-}
 
 /// A panic's message could quote an argument or a reply, so only its place is logged.
 pub fn log_panics() {
@@ -39,6 +29,7 @@ impl Request {
             body: None,
             delay_ms: 0,
             schema: None,
+            with_file: false,
         }
     }
 }

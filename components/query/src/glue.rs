@@ -9,11 +9,16 @@ export!(Component);
 struct Component;
 
 impl exports::sallyport::core::query::Guest for Component {
-    fn check(program: String) -> Result<(), String> {
-        crate::check(&program)
+    fn check(program: String, variables: Vec<String>) -> Result<(), String> {
+        crate::check(&program, &variables)
     }
 
-    fn run(program: String, input: String, now: u64) -> Result<String, String> {
-        crate::run(&program, input, now)
+    fn run(
+        program: String,
+        input: String,
+        variables: Vec<(String, String)>,
+        now: u64,
+    ) -> Result<String, String> {
+        crate::run(&program, input, variables, now)
     }
 }

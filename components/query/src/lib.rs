@@ -15,15 +15,27 @@ const UNAVAILABLE: [&str; 4] = ["env", "now", "localtime", "strflocaltime"];
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 const ERROR_END_BYTES: usize = 100;
 
-pub fn check(program: &str) -> Result<(), String> {
-    compile(program).map(drop)
+pub fn check(program: &str, variables: &[String]) -> Result<(), String> {
+    compile(program, variables).map(drop)
 }
 
-pub fn run(program: &str, input: String, now: u64) -> Result<String, String> {
-    let filter = compile(program)?;
-    let rows = jaq_json::read::parse_single(input.as_bytes()).map_err(|error| error.to_string())?;
-    drop(input);
-    let context = Ctx::<Data>::new(&filter.lut, Vars::new([Val::from(now as usize)]));
+pub fn run(
+    program: &str,
+    input: String,
+    variables: Vec<(String, String)>,
+    now: u64,
+) -> Result<String, String> {
+    let (names, texts): (Vec<_>, Vec<_>) = variables.into_iter().unzip();
+    let filter = compile(program, &names)?;
+    let parse = |json: String| {
+        jaq_json::read::parse_single(json.as_bytes()).map_err(|error| error.to_string())
+    };
+    let rows = parse(input)?;
+    let values = [Ok(Val::from(now as usize))]
+        .into_iter()
+        .chain(texts.into_iter().map(parse));
+    let values = values.collect::<Result<Vec<_>, _>>()?;
+    let context = Ctx::<Data>::new(&filter.lut, Vars::new(values));
     let mut outputs = Vec::new();
     let mut bytes = 0;
     for output in filter.id.run((context, rows)) {
@@ -55,7 +67,7 @@ fn both_ends(error: &str) -> String {
     format!("{} … {}", &error[..head], &error[tail..])
 }
 
-fn compile(program: &str) -> Result<Filter<Data>, String> {
+fn compile(program: &str, variables: &[String]) -> Result<Filter<Data>, String> {
     let prelude =
         load::parse(include_str!("prelude.jq"), |parser| parser.defs()).unwrap_or_default();
     let definitions = jaq_core::defs()
@@ -76,6 +88,8 @@ fn compile(program: &str) -> Result<Filter<Data>, String> {
             program.get(..offset).unwrap_or(program).chars().count() + 1
         )
     };
+    let names = variables.iter().map(|name| format!("${name}"));
+    let names: Vec<_> = ["$__now".to_owned()].into_iter().chain(names).collect();
     let arena = Arena::default();
     let modules = Loader::new(definitions)
         .load(
@@ -100,7 +114,7 @@ fn compile(program: &str) -> Result<Filter<Data>, String> {
     let compiler =
         Compiler::default().with_funs(functions.filter(|(name, ..)| !UNAVAILABLE.contains(name)));
     compiler
-        .with_global_vars(["$__now"])
+        .with_global_vars(names.iter().map(String::as_str))
         .compile(modules)
         .map_err(|errors| {
             let first = errors.into_iter().flat_map(|(_, errors)| errors).next();
@@ -123,7 +137,7 @@ mod tests {
             ("now | todate", "\"1970-01-01T00:01:00Z\""),
         ] {
             assert_eq!(
-                run(program, "[1,2]".into(), 60).as_deref(),
+                run(program, "[1,2]".into(), Vec::new(), 60).as_deref(),
                 Ok(expected),
                 "{program}"
             );
@@ -141,7 +155,7 @@ mod tests {
             ("[leaf_paths] | length", "4"),
         ] {
             assert_eq!(
-                run(program, r#"[-1,"=a\"\t",null,false]"#.into(), 0).as_deref(),
+                run(program, r#"[-1,"=a\"\t",null,false]"#.into(), Vec::new(), 0).as_deref(),
                 Ok(expected),
                 "{program}"
             );
@@ -151,10 +165,14 @@ mod tests {
     #[test]
     fn a_bad_program_is_refused_with_its_position() {
         assert_eq!(
-            check(". | lenght"),
+            check(". | lenght", &[]),
             Err("unknown filter `lenght` at character 5".into())
         );
-        assert!(check("map(.a").unwrap_err().ends_with("at character 7"));
-        assert!(check("env").is_err());
+        assert!(
+            check("map(.a", &[])
+                .unwrap_err()
+                .ends_with("at character 7")
+        );
+        assert!(check("env", &[]).is_err());
     }
 }

@@ -3,7 +3,7 @@
 use sallyport_guest::{Arguments, Outcome, tools};
 
 use crate::{
-    access_request,
+    access_request, apply,
     context::{Answer, Context},
     credential, discover, execute, library, listing, reference, schema, sign_in,
 };
@@ -26,6 +26,7 @@ impl tools::Guest for Component {
         let context = Context {
             settings: serde_json::from_str(&call.settings).unwrap_or_default(),
             now_ms: call.now_ms,
+            files: call.files,
         };
         invoke(&call.tool, &call.arguments, &context).unwrap_or_else(Outcome::error)
     }
@@ -43,6 +44,7 @@ fn invoke(tool: &str, arguments: &str, context: &Context) -> Answer {
         "Safeguard_Schema" => schema::run,
         "Safeguard_Reference" => reference::run,
         "Safeguard_Execute" => execute::run,
+        "Safeguard_Apply" => apply::run,
         "Safeguard_OpenAccessRequest" => access_request::open,
         "Safeguard_CloseAccessRequest" => access_request::close,
         "Safeguard_RetrieveCredential" => credential::retrieve,

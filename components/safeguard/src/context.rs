@@ -1,6 +1,6 @@
 //! What every tool is given, and what it gives back.
 
-use sallyport_guest::Outcome;
+use sallyport_guest::{Outcome, tools::Files};
 use serde::Deserialize;
 
 /// A tool's result, or the text of its error.
@@ -36,8 +36,16 @@ impl Default for Settings {
     }
 }
 
-#[derive(Default)]
 pub struct Context {
     pub settings: Settings,
     pub now_ms: u64,
+    pub files: Files,
+}
+
+/// For an argument that names a file, where the host has no folder for files.
+pub fn no_folder(argument: &str) -> String {
+    format!(
+        "Nothing was sent: `{argument}` names a file, and this server has no folder for files. The person can set \
+    SALLYPORT_FILES_DIR to one, or run `sallyport setup` with --files-dir. That works over stdio, not over HTTP."
+    )
 }

@@ -24,6 +24,7 @@ const SELECTORS: [&str; 8] = [
     "endDate",
     "keyFormat",
 ];
+const MAX_WAIT_SECONDS: u32 = 240;
 const KEY_FORMATS: [&str; 3] = ["OpenSsh", "Ssh2", "Putty"];
 
 struct Plan {
@@ -41,6 +42,15 @@ pub fn retrieve(arguments: &Arguments, context: &Context) -> Answer {
     } = plan(arguments, context.now_ms)?;
     if kind.method == Method::Post {
         listing::RETRIEVE.refuse_unknown(arguments)?;
+    }
+    let seconds = arguments.integer("waitSeconds")?.unwrap_or(0);
+    let seconds = u32::try_from(seconds)
+        .ok()
+        .filter(|seconds| *seconds <= MAX_WAIT_SECONDS);
+    let seconds =
+        seconds.ok_or_else(|| format!("`waitSeconds` must be from 0 to {MAX_WAIT_SECONDS}."))?;
+    if let (1.., Some(id)) = (seconds, subject[REQUEST_ID].as_str()) {
+        access_request::await_approval(id, seconds);
     }
     let heading = format!("Credential {} {subject}", kind.name).replace(" {}", "");
     let (status, notices, delivery) = match failure::send(&request)?.body {

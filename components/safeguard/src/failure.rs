@@ -26,7 +26,7 @@ pub fn fetch(request: &http::Request) -> Result<Value, String> {
 
 /// Sends a request, and turns all but a 2xx answer into an error.
 pub fn send(request: &http::Request) -> Result<http::Response, String> {
-    let response = sallyport_guest::send(request).map_err(not_sent)?;
+    let response = http::send(request).map_err(not_sent)?;
     if response.succeeded() {
         Ok(response)
     } else {
@@ -40,7 +40,7 @@ pub fn not_sent(failure: http::Failure) -> String {
             text
         }
         http::Failure::Unreadable(response) => {
-            format!("{UNREADABLE}\n{}", describe(&response).0.join("\n"))
+            format!("{UNREADABLE}\n{}", rejection(&response))
         }
         http::Failure::SignedOut => "Not signed in. Call Safeguard_Connect.".into(),
         http::Failure::OutcomeUnknown(text) => format!(
@@ -62,6 +62,11 @@ pub fn not_json(what: &str) -> String {
 pub fn rejected(request: &http::Request, response: &http::Response) -> String {
     let (lines, rejection) = describe(response);
     with_hint(lines, request, &rejection)
+}
+
+/// For a request that the gate made itself, of which no hint can be given.
+pub fn rejection(response: &http::Response) -> String {
+    describe(response).0.join("\n")
 }
 
 /// For a write whose entity the gate could not read.

@@ -1,7 +1,8 @@
-//! The nine Safeguard tools. They hold no token and see no secret: the host's gate does that.
+//! The Safeguard tools. They hold no token and see no secret: the host's gate does that.
 
 mod access_request;
 mod age;
+mod apply;
 mod component;
 mod context;
 mod credential;
@@ -15,5 +16,6 @@ mod reference;
 mod schema;
 mod sign_in;
 mod target;
+mod undo;
 
 pub use component::Component;

@@ -56,7 +56,12 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
         depth,
         u32::try_from(budget).unwrap_or(u32::MAX),
     );
-    Ok(listing::SCHEMA.reply(arguments, format!("{}\n{notes}", described.trim_end())))
+    Ok(listing::SCHEMA.reply(
+        arguments,
+        format!("{}\n{notes}", described.trim_end())
+            .trim_end()
+            .to_owned(),
+    ))
 }
 
 /// Says that the catalog lacks an operation, and what it has instead.

@@ -28,7 +28,7 @@ pub fn disconnect(arguments: &Arguments, _: &Context) -> Answer {
     let unconfirmed = |why: String| {
         format!("The token may still be valid: its revocation was not confirmed.\n{why}")
     };
-    let text = match sallyport_guest::send(&request) {
+    let text = match http::send(&request) {
         Ok(response) if response.succeeded() => "Disconnected. The appliance revoked the token.",
         Ok(response) if response.status == 401 => {
             "Disconnected. The token had already expired or been revoked."

@@ -31,7 +31,7 @@ impl Guest for Component {
     fn invoke(call: Call) -> Outcome {
         log_panics();
         let settings = serde_json::from_str(&call.settings).unwrap_or_default();
-        let mut console = Console::new(&sallyport_guest::send, call.now_ms);
+        let mut console = Console::new(&sallyport_guest::http::send, call.now_ms);
         let outcome = invoke(&call.tool, &call.arguments, &settings, &mut console);
         if let Some(complaint) = console.complaint {
             log::write(log::Level::Warn, &complaint);

@@ -1,6 +1,7 @@
 //! The only thing that a platform can send for a tool.
 
-use sallyport_policy::{Effects, Method};
+use sallyport_policy::{Carriage, Effects, Inspected, Method, Unmasked};
+use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
 /// A request that the policy admitted and, where that is needed, a person confirmed.
@@ -40,7 +41,7 @@ use zeroize::Zeroizing;
 pub struct Approved {
     pub(crate) method: Method,
     pub(crate) target: String,
-    pub(crate) body: Option<Zeroizing<String>>,
+    pub(crate) body: Option<(&'static str, Zeroizing<Vec<u8>>)>,
     pub(crate) effects: Effects,
 }
 
@@ -54,12 +55,43 @@ impl Approved {
         &self.target
     }
 
-    /// JSON text.
-    pub fn body(&self) -> Option<&str> {
-        self.body.as_deref().map(String::as_str)
+    /// The content type and the bytes.
+    pub fn body(&self) -> Option<(&'static str, &[u8])> {
+        self.body
+            .as_ref()
+            .map(|(kind, bytes)| (*kind, bytes.as_slice()))
     }
 
     pub fn needs_token(&self) -> bool {
         !self.effects.contains(Effects::ANONYMOUS)
     }
+}
+
+/// `edited` is the whole entity that an edit sends in place of its patch.
+pub(crate) fn body(
+    request: &Inspected,
+    edited: Option<&Unmasked>,
+) -> Option<(&'static str, Zeroizing<Vec<u8>>)> {
+    let as_json = |body: &Value| ("application/json", body.to_string().into_bytes().into());
+    let Some(file) = &request.file else {
+        return edited
+            .map(|edited| &edited.entity)
+            .or(request.body.as_ref())
+            .map(as_json);
+    };
+    Some(match &file.carriage {
+        Carriage::Stream => ("application/octet-stream", file.upload.bytes.clone()),
+        Carriage::Text {
+            property: None,
+            text,
+        } => as_json(&text.as_str().into()),
+        Carriage::Text {
+            property: Some(property),
+            text,
+        } => {
+            let mut body = request.body.clone().unwrap_or_else(|| json!({}));
+            body[property] = text.as_str().into();
+            as_json(&body)
+        }
+    })
 }

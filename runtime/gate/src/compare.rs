@@ -45,12 +45,22 @@ pub(crate) struct Row {
 }
 
 impl Comparison {
-    /// Whether it would do the same as `agreed`, whatever else has changed since.
-    pub fn does_the_same_as(&self, agreed: &Self) -> bool {
+    /// Whether it would do nothing but what `agreed` does, whatever else has changed since.
+    pub fn stays_within(&self, agreed: &Self) -> bool {
+        let is_within = |(now, agreed): (&Row, &Row)| {
+            now.changes
+                .iter()
+                .all(|change| agreed.changes.contains(change))
+        };
+        self.rows.len() == agreed.rows.len() && self.rows.iter().zip(&agreed.rows).all(is_within)
+    }
+
+    /// Keeps only the changes, so that a plan of thousands of rows stays small.
+    pub fn forget_entities(&mut self) {
+        (self.current, self.edited) = (None, None);
         self.rows
-            .iter()
-            .map(|row| &row.changes)
-            .eq(agreed.rows.iter().map(|row| &row.changes))
+            .iter_mut()
+            .for_each(|row| row.entity = Value::Null);
     }
 }
 
@@ -60,6 +70,8 @@ pub(crate) struct Comparer<'a, P: Platform> {
     pub request: &'a Inspected,
     pub write: &'a Write,
     pub schema: Option<&'a BodySchema>,
+    /// False while its path waits for an earlier step's reply.
+    pub can_read: bool,
 }
 
 impl<P: Platform> Comparer<'_, P> {
@@ -74,6 +86,16 @@ impl<P: Platform> Comparer<'_, P> {
             objection: None,
         };
         match (write.kind, body, write.list) {
+            (WriteKind::ReplaceList(name), ..) if !self.can_read => {
+                comparison.route.caution(MAY_DROP_ITEMS);
+                comparison.rows.push(list_row(name, Value::Null, body))
+            }
+            (WriteKind::Replace | WriteKind::Restore, ..)
+                if !self.can_read || request.file.is_some() =>
+            {
+                comparison.rows.push(new_row(body))
+            }
+            _ if request.is_edit && !self.can_read => return Err(not_editable()),
             _ if request.is_edit => self.edit(body, &mut comparison).await?,
             (WriteKind::Replace, Value::Object(_), _) => {
                 self.replace(body, &mut comparison).await?
@@ -84,6 +106,7 @@ impl<P: Platform> Comparer<'_, P> {
             (WriteKind::ReplaceList(name), ..) => {
                 self.replace_list(name, body, &mut comparison).await
             }
+            (WriteKind::Restore, ..) => comparison.rows.push(self.restored(body).await),
             (WriteKind::EditList(name), ..) => {
                 comparison.rows.push(list_row(name, Value::Null, body))
             }
@@ -177,14 +200,10 @@ impl<P: Platform> Comparer<'_, P> {
     }
 
     async fn replace_list(&mut self, name: &str, body: &Value, comparison: &mut Comparison) {
-        let response = self
+        let held = self
             .sender
-            .read(self.own_entity())
+            .read_json(self.own_entity())
             .await
-            .ok()
-            .filter(Response::succeeded);
-        let held = response
-            .map(|response| response.json())
             .filter(Value::is_array);
         if held.is_none() {
             comparison.route.caution(MAY_DROP_ITEMS);
@@ -198,6 +217,22 @@ impl<P: Platform> Comparer<'_, P> {
             comparison.route.caution(DROPS_ITEMS);
         }
         comparison.rows.push(row);
+    }
+
+    /// The body repeats the bin's row, so only what differs from that is a change, and what needs review.
+    async fn restored(&mut self, body: &Value) -> Row {
+        let mut request = self.own_entity();
+        request.path.pop();
+        let stored = self.sender.read_json(request).await.unwrap_or_default();
+        let mut row = new_row(body);
+        row.changes.retain(|change| {
+            *diff::at(&stored, &change.field) != change.new
+                || self
+                    .entities
+                    .review(&self.request.target, self.write.kind, change)
+                    .is_some()
+        });
+        row
     }
 
     /// What a whole new value does to an entity, and why it may not.

@@ -1,22 +1,25 @@
 //! Asks the person about a plan, once, before its first write.
 
-use sallyport_policy::{Effects, Refusal, Rule};
+use sallyport_policy::{Confirm, Effects, Refusal, Rule};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::{
     event::Decision,
     hand_over::{self, PageAccess},
-    naming::Namer,
+    overview::Overview,
     plan::{Plan, Planned},
     platform::Platform,
-    preview::Preview,
     question::{Answer, Question},
     response::Stop,
     sender::Sender,
+    summary::MAX_QUESTION_CHARS,
 };
 
-/// A person cannot judge more than this, and is never shown a request cut short.
-const MAX_QUESTION_BYTES: usize = 64 << 10;
+/// A person cannot judge more than this of one request, and is never shown it cut short.
+const MAX_REQUEST_BYTES: usize = 64 << 10;
+/// In one call.
+const MAX_UNASKED_WRITES: usize = 25;
 
 /// Who goes on with a plan.
 #[derive(PartialEq, Eq)]
@@ -26,30 +29,47 @@ pub(crate) enum Way {
     Page,
 }
 
+/// Why the person must say yes first, if they must.
+pub(crate) fn reason_to_ask<P: Platform>(sender: &Sender<P>, plan: &Plan) -> Option<String> {
+    let setting = sender.policy.guards.confirm;
+    let subject = if plan.has_rows() { "plan" } else { "request" };
+    if plan.to_do().any(|step| setting.covers(step.effects())) {
+        return Some(format!(
+            "with SALLYPORT_CONFIRM={setting} this {subject} needs a person's yes"
+        ));
+    }
+    let writes_of = |step: &Planned| match &step.outlook {
+        Some(outlook) => outlook.preview.items.len(),
+        None => usize::from(step.effects().changes()),
+    };
+    let writes: usize = plan.to_do().map(writes_of).sum();
+    let is_many = writes > 0 && sender.writes + writes > MAX_UNASKED_WRITES;
+    (is_many && setting != Confirm::None)
+        .then(|| format!("more than {MAX_UNASKED_WRITES} writes need a person's yes"))
+}
+
+pub(crate) fn has_blanks(plan: &Plan) -> bool {
+    plan.steps
+        .iter()
+        .any(|step| !step.request.blanks.is_empty())
+}
+
 pub(crate) async fn confirm<P: Platform>(
     sender: &mut Sender<P>,
     plan: &mut Plan,
     page: Option<&PageAccess>,
 ) -> Result<Way, Stop> {
-    let setting = sender.policy.guards.confirm;
-    let needs_yes = |step: &Planned| setting.covers(step.effects()) && !step.is_already_done();
-    let has_blanks = plan
-        .steps
-        .iter()
-        .any(|step| !step.request.blanks.is_empty());
-    let first = plan.steps.iter().position(needs_yes);
-    if has_blanks || first.is_some() {
+    let needs = reason_to_ask(sender, plan);
+    if has_blanks(plan) || needs.is_some() {
         // The person may take minutes. Each entity is locked and read again after their yes.
         plan.release_locks();
     }
-    if has_blanks {
+    if has_blanks(plan) {
         return Err(hand_over::plan(sender, page, plan, "the person must type a secret").await);
     }
-    let Some(first) = first else {
+    let Some(needs) = needs else {
         return Ok(Way::Gate);
     };
-
-    let needs = format!("with SALLYPORT_CONFIRM={setting} this request needs a person's yes");
     if sender.platform.cannot_ask().is_some() && page.is_some_and(|page| page.takes_approvals) {
         if plan
             .steps
@@ -64,7 +84,11 @@ pub(crate) async fn confirm<P: Platform>(
     let decision = match ask(sender, plan).await? {
         Ok(decision) => decision,
         Err(why) => {
-            let step = &plan.steps[first];
+            let setting = sender.policy.guards.confirm;
+            let step = plan
+                .to_do()
+                .find(|step| setting.covers(step.effects()))
+                .unwrap_or(&plan.steps[0]);
             let cautions = step
                 .change
                 .iter()
@@ -77,7 +101,17 @@ pub(crate) async fn confirm<P: Platform>(
             return Err(sender.refuse(&step.request, Refusal::new(Rule::Confirmation, reason)));
         }
     };
-    for step in plan.steps.iter().filter(|step| step.change.is_some()) {
+    // A yes is recorded for each write. The question is recorded once.
+    let recorded = if decision == Decision::Confirmed {
+        usize::MAX
+    } else {
+        1
+    };
+    for step in plan
+        .to_do()
+        .filter(|step| step.change.is_some())
+        .take(recorded)
+    {
         sender.record(&step.request, decision);
     }
     if decision == Decision::Confirmed {
@@ -87,7 +121,7 @@ pub(crate) async fn confirm<P: Platform>(
     }
 }
 
-/// The inner error completes "this request needs a person's yes, but".
+/// The inner error completes "this needs a person's yes, but".
 async fn ask<P: Platform>(
     sender: &mut Sender<P>,
     plan: &Plan,
@@ -101,22 +135,20 @@ async fn ask<P: Platform>(
             "this call has already made a change, and may not ask after that",
         ));
     }
-    let message = preview(sender, plan).await?.text();
-    if message.len() > MAX_QUESTION_BYTES {
+    let overview = Overview::of(sender, plan).await?;
+    let message = overview.question();
+    if plan.has_rows() && message.chars().count() >= MAX_QUESTION_CHARS {
+        return Ok(Err(
+            "its changes are too varied to show in one question; split it",
+        ));
+    }
+    if message.len() > MAX_REQUEST_BYTES {
         return Ok(Err(
             "it is over 64 KiB, which is too long to show; split it",
         ));
     }
-    let requests = plan.steps.iter().map(|step| &step.request);
-    let requests = requests.map(|request| {
-        json!([
-            request.target.method,
-            request.target.api,
-            request.target.encode(""),
-            request.body
-        ])
-    });
-    let subject = json!([message, Value::from_iter(requests)]).to_string();
+
+    let subject = json!([message, overview.digest, whole_requests(plan)]).to_string();
     let field = json!({"type": "boolean", "title": "Go ahead", "default": false});
     let question = Question::form(message, "confirm", field);
     Ok(match sender.platform.ask(&subject, &question).await {
@@ -126,23 +158,15 @@ async fn ask<P: Platform>(
     })
 }
 
-pub(crate) async fn preview<P: Platform>(
-    sender: &mut Sender<P>,
-    plan: &Plan,
-) -> Result<Preview, Stop> {
-    let policy = sender.policy.clone();
-    let appliance = sender.connect(Effects::READ).await?.host().to_owned();
-    let mut steps = Vec::new();
-    for step in &plan.steps {
-        if let (Some(entities), Some(change)) = (policy.product.entities(), &step.change) {
-            let namer = Namer {
-                sender,
-                entities,
-                request: &step.request,
-                write: &change.write,
-            };
-            steps.push(namer.describe(&change.comparison).await.0);
-        }
-    }
-    Ok(Preview { appliance, steps })
+/// The digest leaves out secrets and files, and a yes must cover those too.
+fn whole_requests(plan: &Plan) -> Value {
+    let whole = |step: &Planned| {
+        let file = step
+            .request
+            .file
+            .as_ref()
+            .map(|file| hex::encode(Sha256::digest(&*file.upload.bytes)));
+        json!([step.request.target.encode(""), step.request.body, file])
+    };
+    plan.steps.iter().map(whole).collect()
 }

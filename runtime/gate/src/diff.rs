@@ -78,7 +78,7 @@ fn collect_unmentioned(path: &str, old: &Value, new: Option<&Value>, found: &mut
 }
 
 /// What a PUT would reset a property to anyway.
-fn is_blank(value: &Value) -> bool {
+pub(crate) fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(false) => true,
         Value::String(text) => text.is_empty(),
@@ -129,6 +129,37 @@ pub(crate) fn contains(whole: &Value, part: &Value) -> bool {
         })
     };
     part.as_object().map_or(whole == part, has_all)
+}
+
+/// The value at a dotted path, or null. An empty path is the value itself.
+pub(crate) fn at<'a>(value: &'a Value, path: &str) -> &'a Value {
+    let names = path.split('.').filter(|name| !name.is_empty());
+    names.fold(value, |outer, name| {
+        member(outer, name).map_or(&Value::Null, |(_, inner)| inner)
+    })
+}
+
+/// The patch that sets these dotted paths.
+pub(crate) fn patch_of<'a>(values: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Value {
+    let mut patch = Value::Object(Map::new());
+    for (path, value) in values {
+        let nested = path.rsplit('.').fold(value.clone(), |inner, name| {
+            Value::from_iter([(name, inner)])
+        });
+        merge(&mut patch, &nested);
+    }
+    patch
+}
+
+/// The value without the members that hold a mask, which no request may carry.
+pub(crate) fn without_masks(mut value: Value) -> Value {
+    if let Value::Object(members) = &mut value {
+        members.retain(|_, member| {
+            *member = without_masks(member.take());
+            masked_paths(member).is_empty()
+        });
+    }
+    value
 }
 
 pub(crate) fn member<'a>(value: &'a Value, name: &str) -> Option<(&'a String, &'a Value)> {

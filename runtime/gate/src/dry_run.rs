@@ -4,7 +4,7 @@ use sallyport_policy::{Actor, Effects};
 
 use crate::{
     diff,
-    naming::Namer,
+    naming::{KnownNames, Namer},
     plan::compare,
     platform::Platform,
     preview::StepPreview,
@@ -42,7 +42,7 @@ pub(crate) async fn dry_run<P: Platform>(
 
     let write = entities.describe(&request.target);
     let comparison = match (
-        compare(sender, &request, &write, step.schema.as_ref()).await,
+        compare(sender, &request, &write, step.schema.as_deref(), true).await,
         &refusal,
     ) {
         (Ok(comparison), _) => comparison,
@@ -59,6 +59,8 @@ pub(crate) async fn dry_run<P: Platform>(
         entities,
         request: &request,
         write: &write,
+        known: &mut KnownNames::default(),
+        stand_in: None,
     };
     let (preview, current) = namer.describe(&comparison).await;
     let mut body = request.shown_body;

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
-use sallyport_policy::{Actor, Credentials, Effects, Policy, Request, Secret};
+use sallyport_policy::{Actor, Credentials, Effects, Policy, Request, Secret, Upload};
 
 use crate::{
+    apply::{Order, apply},
     caller::Caller,
     carry_out::carry_out,
     confirm::{Way, confirm},
     dry_run::{dry_run, judgement},
     hand_over::{self, PageAccess},
-    plan::{self, Plan, Planned},
+    journal::Undoable,
+    plan::{self, Plan},
     platform::{Level, Platform},
-    response::{DryRun, Judgement, Payload, Report, Response, Stop},
-    sender::Sender,
+    report::Report,
+    response::{DryRun, Judgement, Payload, Response, Stop},
+    sender::{Sender, Stores},
     step::Step,
 };
 
@@ -28,6 +31,9 @@ pub struct Call {
     pub instance: Option<String>,
     /// None if no page is served.
     pub page: Option<PageAccess>,
+    pub stores: Stores,
+    /// The file that the call names for upload.
+    pub upload: Option<Arc<Upload>>,
 }
 
 pub struct Gate<P: Platform> {
@@ -35,6 +41,7 @@ pub struct Gate<P: Platform> {
     page: Option<PageAccess>,
     /// What the handles in responses stand for.
     secrets: Vec<Secret>,
+    upload: Option<Arc<Upload>>,
     log_lines: u32,
 }
 
@@ -46,54 +53,56 @@ impl<P: Platform> Gate<P> {
             tool,
             instance,
             page,
+            stores,
+            upload,
         } = call;
         Self {
-            sender: Sender::new(platform, policy, caller, tool, instance),
+            sender: Sender::new(platform, policy, caller, tool, instance, stores),
             page,
+            upload,
             secrets: Vec::new(),
             log_lines: 0,
         }
     }
 
-    /// Prepares a plan and runs it.
-    pub async fn perform(&mut self, steps: Vec<Step>) -> Report {
-        match self.prepare(steps).await {
-            Ok(plan) => self.run(plan).await,
-            Err(stop) => Report {
-                responses: Vec::new(),
-                stop: Some(stop),
-            },
-        }
-    }
-
-    /// One refused step refuses the plan. Only reads are sent.
-    pub async fn prepare(&mut self, steps: Vec<Step>) -> Result<Plan, Stop> {
-        plan::prepare(&mut self.sender, steps).await
-    }
-
-    /// Asks once, before the first write. Stops at the first failure.
-    pub async fn run(&mut self, mut plan: Plan) -> Report {
-        let mut report = Report::default();
-        let way = match confirm(&mut self.sender, &mut plan, self.page.as_ref()).await {
-            Ok(way) => way,
-            Err(stop) => {
-                report.stop = Some(stop);
-                return report;
-            }
+    /// One request, as a plan of one step.
+    pub async fn send(&mut self, step: Step) -> Result<Response, Stop> {
+        let sender = &mut self.sender;
+        let mut step = plan::admit_step(sender, step, None)?;
+        plan::name_the_caller(sender, step.effects()).await?;
+        step.change = plan::plan_change(sender, &step).await?;
+        let mut plan = Plan {
+            steps: vec![step],
+            parked_as: None,
         };
-        for step in plan.steps {
-            let is_by_link =
-                way == Way::Page || self.sender.policy.guards.credentials == Credentials::Link;
-            let outcome = if is_by_link && step.effects().contains(Effects::REVEALS) {
-                hand_over::credential(&mut self.sender, self.page.as_ref(), &step).await
-            } else {
-                self.carry_out(step).await
-            };
-            if !report.add(outcome) {
-                break;
-            }
+        let way = confirm(sender, &mut plan, self.page.as_ref()).await?;
+        let is_by_link = way == Way::Page || sender.policy.guards.credentials == Credentials::Link;
+        if is_by_link && plan.steps[0].effects().contains(Effects::REVEALS) {
+            return hand_over::credential(sender, self.page.as_ref(), &plan).await;
         }
-        report
+        let mut done = carry_out(sender, &mut plan.steps[0]).await?;
+        if let Some(secret) = done.secret {
+            done.response.payload = Payload::Secret(self.secrets.len() as u32);
+            self.secrets.push(secret);
+        }
+        Ok(done.response)
+    }
+
+    /// A plan of many rows. One refused row refuses it, and it stops at its first failure.
+    pub async fn apply(&mut self, order: Order) -> Report {
+        apply(&mut self.sender, self.page.as_ref(), order)
+            .await
+            .unwrap_or_else(Report::from)
+    }
+
+    /// How to undo what this call has changed so far.
+    pub fn undoable(&self) -> Undoable {
+        self.sender.journal.undoable()
+    }
+
+    /// For a step that is to carry the call's file.
+    pub fn upload(&self) -> Option<Arc<Upload>> {
+        self.upload.clone()
     }
 
     /// What the policy alone says of a request by `tool`. Nothing is read or recorded.
@@ -137,14 +146,5 @@ impl<P: Platform> Gate<P> {
 
     pub fn platform(&mut self) -> &mut P {
         &mut self.sender.platform
-    }
-
-    async fn carry_out(&mut self, step: Planned) -> Result<Response, Stop> {
-        let (mut response, secret) = carry_out(&mut self.sender, step).await?;
-        if let Some(secret) = secret {
-            response.payload = Payload::Secret(self.secrets.len() as u32);
-            self.secrets.push(secret);
-        }
-        Ok(response)
     }
 }

@@ -1,6 +1,6 @@
 //! Gives the person a link where only they can go on. Nothing is written, and no credential fetched.
 
-use sallyport_policy::{ASK, Admitted, Refusal, Rule};
+use sallyport_policy::{ASK, Admitted, Refusal, Reversal, Rule};
 use serde_json::Value;
 
 use crate::{
@@ -28,9 +28,10 @@ pub struct PageAccess {
 pub(crate) async fn credential<P: Platform>(
     sender: &mut Sender<P>,
     page: Option<&PageAccess>,
-    step: &Planned,
+    plan: &Plan,
 ) -> Result<Response, Stop> {
-    let url = link_to(sender, page, std::slice::from_ref(step)).await?;
+    let step = &plan.steps[0];
+    let url = link_to(sender, page, plan).await?;
     read_owner(sender, &step.request).await?;
     // Offering it can make the client repeat the call, which would spend the person's yes.
     if !sender.policy.guards.confirm.covers(step.effects()) {
@@ -57,7 +58,7 @@ pub(crate) async fn plan<P: Platform>(
     why: &str,
 ) -> Stop {
     let issuing = async {
-        let url = link_to(sender, page, &plan.steps).await?;
+        let url = link_to(sender, page, plan).await?;
         offer(
             sender,
             &url,
@@ -71,11 +72,11 @@ pub(crate) async fn plan<P: Platform>(
         Err(stop) => return stop,
     };
     let mut check = None;
-    for step in &plan.steps {
-        if let (Some(change), Some(entities)) = (&step.change, sender.policy.product.entities()) {
-            sender.record(&step.request, Decision::LinkIssued);
-            check = Some(entities.how_to_check(&step.request.target, &change.write));
-        }
+    if let Some(step) = plan.to_do().next()
+        && let (Some(change), Some(entities)) = (&step.change, sender.policy.product.entities())
+    {
+        sender.record(&step.request, Decision::LinkIssued);
+        check = Some(entities.how_to_check(&step.request.target, &change.write));
     }
     Stop::Unavailable(format!(
         "Nothing was sent yet: {why}. Give them this link. They sign in there, see the change, \
@@ -111,8 +112,9 @@ pub(crate) async fn read_owner<P: Platform>(
 async fn link_to<P: Platform>(
     sender: &mut Sender<P>,
     page: Option<&PageAccess>,
-    steps: &[Planned],
+    plan: &Plan,
 ) -> Result<String, Stop> {
+    let steps = &plan.steps;
     let page = page.ok_or_else(|| Stop::Unavailable(NO_PAGE.into()))?;
     if let Some(step) = steps.iter().find(|step| !step.request.secrets.is_empty()) {
         let reason = format!(
@@ -120,20 +122,45 @@ async fn link_to<P: Platform>(
         );
         return Err(sender.refuse(&step.request, Refusal::new(Rule::SetsSecret, reason)));
     }
-    let link = Link {
-        tool: sender.tool.clone(),
-        requests: steps.iter().map(|step| step.request.to_request()).collect(),
-        user: sender.current_user().await?,
+    let user = sender.current_user().await?;
+    let is_reversible = |step: &Planned| {
+        step.change
+            .as_ref()
+            .is_some_and(|change| !matches!(change.write.reversal, Reversal::Impossible(_)))
     };
-    let too_long = || {
-        let reason =
-            "it needs the person's page, and is too long for a link. Split it, or use PATCH";
-        Refusal::new(Rule::Limit, reason)
+    let mut link = Link {
+        tool: sender.tool.clone(),
+        steps: steps.iter().map(|step| step.step.clone()).collect(),
+        parked_as: None,
+        has_rows: plan.has_rows(),
+        undo_id: steps
+            .iter()
+            .any(is_reversible)
+            .then(|| sender.journal.promise())
+            .flatten(),
+        user,
+    };
+    let has_file = steps.iter().any(|step| step.request.file.is_some());
+    if has_file || plan.parked_as.is_some() || link.encode().is_none() {
+        let steps = std::mem::take(&mut link.steps);
+        link.parked_as = plan
+            .parked_as
+            .clone()
+            .or_else(|| sender.parking.as_ref()?.park(link.user.id, steps));
+    }
+    let encoded = link
+        .encode()
+        .filter(|_| link.parked_as.is_some() || !link.steps.is_empty());
+    let no_room = || {
+        Refusal::new(
+            Rule::Limit,
+            "it needs the person's page, and the server has no room to hold it until then. Split it",
+        )
     };
     Ok(format!(
         "{}/reveal?r={}",
         page.url,
-        link.encode().ok_or_else(too_long)?
+        encoded.ok_or_else(no_room)?
     ))
 }
 

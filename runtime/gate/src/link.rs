@@ -8,8 +8,9 @@ use flate2::{
     Compression,
     read::{DeflateDecoder, DeflateEncoder},
 };
-use sallyport_policy::Request;
 use serde::{Deserialize, Serialize};
+
+use crate::step::Step;
 
 /// A longer link would not fit the cookie in which it waits during the sign-in.
 const MAX_ENCODED_BYTES: usize = 2600;
@@ -18,8 +19,14 @@ const MAX_DECODED_BYTES: u64 = 64 << 10;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Link {
     pub tool: String,
-    /// One for a credential, or each step of a plan.
-    pub requests: Vec<Request>,
+    /// One for a credential, or each step of a plan. None if they are parked.
+    pub steps: Vec<Step>,
+    /// The id under which the server holds steps that no link could.
+    pub parked_as: Option<String>,
+    /// The steps are the rows of a plan, and not a lone request.
+    pub has_rows: bool,
+    /// The id that the agent was given for undoing them.
+    pub undo_id: Option<String>,
     pub user: User,
 }
 

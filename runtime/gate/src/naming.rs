@@ -5,15 +5,16 @@
 use std::collections::{BTreeMap, HashMap};
 
 use sallyport_policy::{
-    Change, Entities, Inspected, MASK, Part, Request, Write, WriteKind, visible,
+    Attached, Change, Entities, Inspected, MASK, Part, Request, Reversal, Write, WriteKind, visible,
 };
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::{
     compare::{Comparison, IDS_PER_LOOKUP, Row, dropped_items, id_of, read_rows},
     diff,
     platform::Platform,
-    preview::{Item, StepPreview},
+    preview::{Item, Line, StepPreview},
     sender::Sender,
 };
 
@@ -22,75 +23,112 @@ pub(crate) struct Namer<'a, P: Platform> {
     pub entities: &'a dyn Entities,
     pub request: &'a Inspected,
     pub write: &'a Write,
+    pub known: &'a mut KnownNames,
+    /// The first segment of the path that an earlier step will fill, and the words for it.
+    pub stand_in: Option<(usize, String)>,
+}
+
+/// The names that were looked up for one plan, whose rows mostly refer to the same few entities.
+#[derive(Default)]
+pub(crate) struct KnownNames {
+    pub by_path: HashMap<Vec<String>, Option<String>>,
+    by_id: HashMap<(&'static str, i64), Option<String>>,
 }
 
 impl<'a, P: Platform> Namer<'a, P> {
     /// Also returns the entity at the request's path, if it was read.
     pub async fn describe(mut self, comparison: &Comparison) -> (StepPreview, Option<Value>) {
         let mut current = comparison.current.as_ref().map(|response| response.json());
-        let mut subjects = Vec::new();
+        let (mut subjects, mut own_names) = (Vec::new(), Vec::new());
         for part in &self.write.parts {
-            subjects.push(self.subject(part, &mut current).await);
+            let name = self.name_of(part, &mut current).await;
+            subjects.push(
+                name.as_ref()
+                    .map_or(part.noun.clone(), |name| format!("{} {name}", part.noun)),
+            );
+            own_names.extend(name);
         }
         let count = match self.write.kind.is_batch() {
             true => format!(" {} of the", comparison.rows.len()),
             false => String::new(),
         };
-        let heading = visible(&format!(
-            "{}{count} {}",
-            self.write.verb,
-            subjects.join(" of ")
-        ));
+        let verb = &self.write.verb;
+        let nouns: Vec<_> = self
+            .write
+            .parts
+            .iter()
+            .map(|part| part.noun.as_str())
+            .collect();
+        let is_create = matches!(self.write.reversal, Reversal::Delete { .. })
+            && self.write.kind == WriteKind::Other;
+        let created = self
+            .request
+            .shown_body
+            .as_ref()
+            .filter(|_| is_create)
+            .and_then(|body| self.entities.name(body));
+        own_names.splice(..0, created.as_deref().map(quoted));
 
-        let names = self.look_up_names(&comparison.rows).await;
+        let mut notes = Vec::from_iter(self.dependents(&comparison.rows).await);
+        let options = self.request.target.query.iter();
+        notes.extend(options.map(|(name, value)| visible(&format!("Option: {name}={value}"))));
+        notes.extend(self.request.file.as_ref().map(file_note));
+
+        self.look_up_names(&comparison.rows).await;
+        let names = Names {
+            entities: self.entities,
+            known: &self.known.by_id,
+        };
         let items = comparison
             .rows
             .iter()
             .zip(1..)
-            .map(|(row, number)| self.item(row, number, &names))
-            .collect();
-        let mut notes = Vec::from_iter(self.dependents(&comparison.rows).await);
-        let options = self.request.target.query.iter();
-        notes.extend(options.map(|(name, value)| visible(&format!("Option: {name}={value}"))));
-        (
-            StepPreview {
-                heading,
-                items,
-                notes,
-                cautions: comparison.route.cautions.clone(),
-            },
-            current,
-        )
+            .map(|(row, number)| self.item(row, number, &names));
+        let preview = StepPreview {
+            heading: visible(&format!("{verb}{count} {}", subjects.join(" of "))),
+            action: visible(&format!("{verb} {}", nouns.join(" of "))),
+            name: visible(&own_names.join(" of ")),
+            is_list_edit: matches!(self.write.kind, WriteKind::EditList(_)),
+            items: items.collect(),
+            notes,
+            cautions: comparison.route.cautions.clone(),
+        };
+        (preview, current)
     }
 
-    async fn subject(&mut self, part: &Part, current: &mut Option<Value>) -> String {
-        let Some(path) = &part.path else {
-            return part.noun.clone();
-        };
+    /// None for a part that is no single entity.
+    async fn name_of(&mut self, part: &Part, current: &mut Option<Value>) -> Option<String> {
+        let path = part.path.as_ref()?;
+        if let Some((_, words)) = self
+            .stand_in
+            .as_ref()
+            .filter(|(position, _)| *position < path.len())
+        {
+            return Some(words.clone());
+        }
         let is_own_path = path == self.request.target.path.segments();
-        let entity = match current {
-            Some(entity) if is_own_path => Some(entity.clone()),
+        let name = match (&*current, self.known.by_path.get(path)) {
+            (Some(entity), _) if is_own_path => self.entities.name(entity),
+            (_, Some(name)) => name.clone(),
             _ => {
-                self.read(Request::get(&self.request.target.api, path.clone()))
-                    .await
+                let entity = self
+                    .sender
+                    .read_json(Request::get(&self.request.target.api, path.clone()))
+                    .await;
+                let name = entity
+                    .as_ref()
+                    .and_then(|entity| self.entities.name(entity));
+                self.known.by_path.insert(path.clone(), name.clone());
+                if is_own_path {
+                    *current = entity;
+                }
+                name
             }
         };
-        let name = entity
-            .as_ref()
-            .and_then(|entity| self.entities.name(entity));
-        if is_own_path {
-            *current = entity;
-        }
-        let id = path.last().cloned().unwrap_or_default();
-        format!("{} {}", part.noun, name.map_or(id, |name| quoted(&name)))
+        name.as_deref().map(quoted).or_else(|| path.last().cloned())
     }
 
-    async fn read(&mut self, request: Request) -> Option<Value> {
-        let response = self.sender.read(request).await.ok()?;
-        response.succeeded().then(|| response.json())
-    }
-
-    async fn look_up_names(&mut self, rows: &[Row]) -> Names<'a> {
+    async fn look_up_names(&mut self, rows: &[Row]) {
         let mut wanted = BTreeMap::<_, Vec<i64>>::new();
         for row in rows {
             if let (Some(list), Some(id), Value::Null) = (self.write.list, row.id, &row.entity) {
@@ -102,27 +140,22 @@ impl<'a, P: Platform> Namer<'a, P> {
                 }
             }
         }
-        let mut names = Names {
-            entities: self.entities,
-            known: HashMap::new(),
-        };
         for (list, mut ids) in wanted {
             ids.sort_unstable();
             ids.dedup();
-            for (id, row) in read_rows(self.sender, self.entities, list, &ids)
+            ids.retain(|id| !self.known.by_id.contains_key(&(list, *id)));
+            let found = read_rows(self.sender, self.entities, list, &ids)
                 .await
-                .unwrap_or_default()
-            {
-                names
-                    .known
-                    .extend(self.entities.name(&row).map(|name| ((list, id), name)));
+                .unwrap_or_default();
+            for id in ids {
+                let name = found.get(&id).and_then(|row| self.entities.name(row));
+                self.known.by_id.insert((list, id), name);
             }
         }
-        names
     }
 
     fn item(&self, row: &Row, number: usize, names: &Names<'_>) -> Item {
-        let looked_up = || names.known.get(&(self.write.list?, row.id?)).cloned();
+        let looked_up = || names.known.get(&(self.write.list?, row.id?))?.clone();
         let name = self.entities.name(&row.entity).or_else(looked_up);
         let label = match (&name, row.id) {
             (Some(name), _) => quoted(name),
@@ -137,7 +170,18 @@ impl<'a, P: Platform> Namer<'a, P> {
             lines: row
                 .changes
                 .iter()
-                .map(|change| visible(&names.change(change, &row.entity)))
+                .map(|change| {
+                    let (old, new) = names.change(change, &row.entity);
+                    let review =
+                        self.entities
+                            .review(&self.request.target, self.write.kind, change);
+                    Line {
+                        field: visible(&change.field),
+                        old: old.as_deref().map(visible),
+                        new: visible(&new),
+                        is_decisive: review.is_some(),
+                    }
+                })
                 .collect(),
         }
     }
@@ -145,6 +189,7 @@ impl<'a, P: Platform> Namer<'a, P> {
     /// What a delete takes with it.
     async fn dependents(&mut self, rows: &[Row]) -> Option<String> {
         let ids: Vec<_> = match self.write.kind {
+            _ if self.stand_in.is_some() => return None,
             WriteKind::Delete => vec![self.request.target.path.last().parse().ok()?],
             WriteKind::DeleteRows => rows.iter().filter_map(|row| row.id).collect(),
             _ => return None,
@@ -153,7 +198,7 @@ impl<'a, P: Platform> Namer<'a, P> {
         for chunk in ids.chunks(IDS_PER_LOOKUP) {
             let request;
             (noun, request) = self.entities.dependents(self.write.list?, chunk)?;
-            let Some(Value::Array(children)) = self.read(request).await else {
+            let Some(Value::Array(children)) = self.sender.read_json(request).await else {
                 return Some(format!(
                     "Also deleted: the {noun} that belong to it, which could not be read."
                 ));
@@ -177,27 +222,26 @@ impl<'a, P: Platform> Namer<'a, P> {
 /// The names of the entities that a write refers to, by list and id.
 struct Names<'a> {
     entities: &'a dyn Entities,
-    known: HashMap<(&'static str, i64), String>,
+    known: &'a HashMap<(&'static str, i64), Option<String>>,
 }
 
 impl Names<'_> {
     fn of(&self, list: &'static str, id: i64) -> String {
         self.known
             .get(&(list, id))
-            .map_or_else(|| format!("id {id}"), |name| quoted(name))
+            .and_then(Option::as_deref)
+            .map_or_else(|| format!("id {id}"), quoted)
     }
 
-    /// `entity` is null where nothing is replaced.
-    fn change(&self, change: &Change, entity: &Value) -> String {
-        let Change { field, old, new } = change;
+    /// The old value and the new. `entity` is null where nothing is replaced.
+    fn change(&self, change: &Change, entity: &Value) -> (Option<String>, String) {
+        let Change { old, new, .. } = change;
         let property = property_of(change);
         let (Value::Array(held), Value::Array(given)) = (old, new) else {
-            let before = if entity.is_null() {
-                String::new()
-            } else {
-                self.value(property, old) + " → "
-            };
-            return format!("{field}: {before}{}", self.value(property, new));
+            return (
+                (!entity.is_null()).then(|| self.value(property, old)),
+                self.value(property, new),
+            );
         };
         let removed = dropped_items(self.entities, change)
             .into_iter()
@@ -215,13 +259,13 @@ impl Names<'_> {
         let parts: Vec<_> = parts
             .map(|(verb, items)| format!("{verb} {}", items.join(", ")))
             .collect();
-        format!(
-            "{field}: {}",
+        (
+            None,
             if parts.is_empty() {
                 "the same items".into()
             } else {
                 parts.join("; ")
-            }
+            },
         )
     }
 
@@ -301,7 +345,17 @@ fn collect_references(
     }
 }
 
+fn file_note(file: &Attached) -> String {
+    let (name, bytes) = (quoted(&file.upload.name), &file.upload.bytes);
+    // It ties the person's yes to these bytes, and is too short to confirm a guess at a secret.
+    let checksum = hex::encode(&Sha256::digest(bytes)[..2]);
+    visible(&format!(
+        "File: {name}, {} bytes, SHA-256 {checksum}…",
+        bytes.len()
+    ))
+}
+
 /// A quote inside a name cannot pass for its end.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }

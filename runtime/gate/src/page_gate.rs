@@ -1,22 +1,23 @@
 //! The gate as the person's page uses it. A link is judged and previewed afresh at every step.
 
-use std::time::Duration;
-
-use sallyport_policy::{Actor, Admitted, Blank, Effects, Refusal, Rule, Secret};
+use sallyport_policy::{Admitted, Blank, Effects, Entities, Policy, Refusal, Rule, Secret};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::{
     carry_out::{CHANGED_MEANWHILE, carry_out},
-    confirm::preview,
+    confirm,
     event::Decision,
     gate::Call,
     hand_over::read_owner,
+    journal::Undoable,
     link::Link,
-    plan::{Plan, Planned, compare_steps},
+    outlook,
+    overview::Overview,
+    plan::{self, Plan, Planned, plan_change},
     platform::Platform,
-    preview::Preview,
-    response::{Report, Response, Stop},
+    report::{Halt, Report},
+    response::{Response, Stop},
+    run::{self, NOT_PARKED},
     sender::Sender,
 };
 
@@ -29,7 +30,7 @@ pub struct PageGate<P: Platform> {
 /// What a link asks for.
 pub enum Wanted {
     Credential(Box<Admitted>),
-    Change(Vec<Admitted>),
+    Change { has_blanks: bool },
 }
 
 pub struct Fetched {
@@ -39,144 +40,157 @@ pub struct Fetched {
     pub owner: Value,
 }
 
-/// What the person sees before they decide.
+/// What the person sees before they decide. Their yes counts only for an overview with the same digest.
 pub struct Review {
-    pub preview: Preview,
-    /// For each step, what they must type.
-    pub blanks: Vec<Vec<Blank>>,
-}
-
-impl Review {
-    /// Their yes counts only for a preview with this digest.
-    pub fn digest(&self) -> String {
-        hex::encode(Sha256::digest(self.preview.text()))
-    }
+    pub overview: Overview,
+    /// For each of its steps, what they must type, and the last segment of its path.
+    pub blanks: Vec<(Vec<Blank>, String)>,
 }
 
 impl<P: Platform> PageGate<P> {
     pub fn new(platform: P, call: Call, link: Link) -> Self {
-        let sender = Sender::new(
+        let mut sender = Sender::new(
             platform,
             call.policy,
             call.caller,
             link.tool.clone(),
             call.instance,
+            call.stores,
         );
+        sender.journal.use_id(link.undo_id.as_deref());
         Self { sender, link }
     }
 
     /// Accepts only a link that this server could have issued. Nothing is sent.
-    pub fn admit(&self) -> Result<Wanted, Refusal> {
-        let admit = |request| self.sender.admit(Actor::Tool(&self.link.tool), request);
-        let mut requests = self
-            .link
-            .requests
-            .iter()
-            .cloned()
-            .map(admit)
-            .collect::<Result<Vec<_>, _>>()?;
-        let reveals = |request: &Admitted| request.route.effects.contains(Effects::REVEALS);
-        if requests.len() == 1 && reveals(&requests[0]) {
-            return Ok(Wanted::Credential(Box::new(requests.remove(0))));
-        }
-        let is_change = |request: &Admitted| {
-            request.route.effects.changes() && !reveals(request) && request.secrets.is_empty()
-        };
-        if !requests.is_empty() && requests.iter().all(is_change) {
-            return Ok(Wanted::Change(requests));
-        }
-        let refusal = Refusal::new(
-            Rule::ToolScope,
-            "a link asks for one credential, or for changes that hold no secret",
-        );
-        if let Some(first) = requests.first() {
-            self.sender
-                .record_refusal(&self.sender.event(first), &refusal);
-        }
-        Err(refusal)
+    pub fn admit(&self) -> Result<Wanted, Halt> {
+        let mut plan = self.admitted()?;
+        let has_blanks = confirm::has_blanks(&plan);
+        Ok(match plan.steps.pop().filter(reveals) {
+            Some(step) => Wanted::Credential(Box::new(step.request)),
+            None => Wanted::Change { has_blanks },
+        })
     }
 
-    pub async fn fetch(&mut self, request: Admitted) -> Result<Fetched, Stop> {
-        self.check_user(&request).await?;
-        let owner = read_owner(&mut self.sender, &request).await?;
-        let (response, secret) = carry_out(&mut self.sender, planned(request)).await?;
+    pub async fn fetch(&mut self) -> Result<Fetched, Halt> {
+        let mut plan = self.admitted()?;
+        let mut step = plan.steps.pop().filter(reveals).ok_or_else(not_issued)?;
+        self.check_user(&step.request).await?;
+        let owner = read_owner(&mut self.sender, &step.request).await?;
+        let done = carry_out(&mut self.sender, &mut step).await?;
         Ok(Fetched {
-            response,
-            secret,
+            response: done.response,
+            secret: done.secret,
             owner,
         })
     }
 
     /// Sends only reads.
-    pub async fn review(&mut self, requests: Vec<Admitted>) -> Result<Review, Stop> {
-        let blanks = requests
-            .iter()
-            .map(|request| request.blanks.clone())
-            .collect();
-        let mut plan = self.prepare(requests).await?;
+    pub async fn review(&mut self) -> Result<Review, Halt> {
+        let mut plan = self.prepare().await?;
         plan.release_locks();
+        let blanks = shown(&plan).map(|step| {
+            (
+                step.request.blanks.clone(),
+                step.request.target.path.last().to_owned(),
+            )
+        });
         Ok(Review {
-            preview: preview(&mut self.sender, &plan).await?,
-            blanks,
+            blanks: blanks.collect(),
+            overview: Overview::of(&mut self.sender, &plan).await?,
         })
     }
 
     /// Makes the change, if it is still the one with this digest. `typed` fills the blanks in order.
-    pub async fn send(
-        &mut self,
-        mut requests: Vec<Admitted>,
-        digest: &str,
-        typed: &[&str],
-    ) -> Result<Report, Stop> {
-        let had_blanks: Vec<_> = requests
-            .iter()
-            .map(|request| !request.blanks.is_empty())
-            .collect();
-        let mut typed = typed.iter().copied();
-        for request in &mut requests {
-            request.fill_blanks(&mut typed);
-        }
-        let plan = self.prepare(requests).await?;
-        let now = Review {
-            preview: preview(&mut self.sender, &plan).await?,
-            blanks: Vec::new(),
-        };
-        if now.digest() != digest {
+    pub async fn send(&mut self, digest: &str, typed: &[&str]) -> Result<Report, Halt> {
+        let mut plan = self.prepare().await?;
+        if Overview::of(&mut self.sender, &plan).await?.digest != digest {
             let refusal = Refusal::new(Rule::ChangedMeanwhile, CHANGED_MEANWHILE);
-            return Err(self.sender.refuse(&plan.steps[0].request, refusal));
+            return Err(self.sender.refuse(&plan.steps[0].request, refusal).into());
         }
-        let mut report = Report::default();
-        for (step, had_blanks) in plan.steps.into_iter().zip(had_blanks) {
+        if typed.len() < shown(&plan).map(|step| step.request.blanks.len()).sum() {
+            return Err(Refusal::new(Rule::Untyped, "a secret has not been typed").into());
+        }
+        // An edit is merged again, now with what was typed.
+        plan.release_locks();
+        let mut typed = typed.iter().copied();
+        for step in plan.steps.iter_mut().filter(|step| is_shown(step)) {
             self.sender.record(&step.request, Decision::Confirmed);
-            if had_blanks {
+            step.typed.extend(
+                typed
+                    .by_ref()
+                    .take(step.request.blanks.len())
+                    .map(str::to_owned),
+            );
+            step.request
+                .fill_blanks(&mut step.typed.iter().map(String::as_str));
+            if !step.typed.is_empty() {
                 self.sender.record(&step.request, Decision::SecretTyped);
             }
-            if !report.add(
-                carry_out(&mut self.sender, step)
-                    .await
-                    .map(|(response, _)| response),
-            ) {
-                break;
-            }
         }
+        let policy = self.sender.policy.clone();
+        let mut report = Report {
+            rows: run::rows(&plan),
+            ..Report::default()
+        };
+        run::run(&mut self.sender, entities(&policy)?, plan, &mut report).await;
         Ok(report)
     }
 
-    pub async fn decline(&mut self, requests: &[Admitted]) {
+    pub fn undoable(&self) -> Undoable {
+        self.sender.journal.undoable()
+    }
+
+    pub async fn decline(&mut self) {
         // Only to name the person in the audit.
         let _ = self.sender.current_user().await;
-        for request in requests {
-            self.sender.record(request, Decision::Declined);
+        if let Some(step) = self
+            .admitted()
+            .ok()
+            .as_ref()
+            .and_then(|plan| plan.steps.first())
+        {
+            self.sender.record(&step.request, Decision::Declined);
+        }
+        if let (Some(id), Some(parking)) = (&self.link.parked_as, &self.sender.parking) {
+            parking.take(id);
         }
     }
 
-    async fn prepare(&mut self, requests: Vec<Admitted>) -> Result<Plan, Stop> {
-        let first = requests
-            .first()
-            .ok_or_else(|| Refusal::new(Rule::Malformed, "the link asks for nothing"))?;
-        self.check_user(first).await?;
-        let steps = requests.into_iter().map(planned).collect();
-        compare_steps(&mut self.sender, Plan { steps }).await
+    fn admitted(&self) -> Result<Plan, Halt> {
+        let steps = match (&self.link.parked_as, &self.sender.parking) {
+            (Some(id), Some(parking)) => parking
+                .get(self.link.user.id, id)
+                .ok_or_else(|| Refusal::new(Rule::Malformed, NOT_PARKED))?,
+            _ => self.link.steps.clone(),
+        };
+        let plan = Plan {
+            parked_as: self.link.parked_as.clone(),
+            ..plan::admit(&self.sender, steps)?
+        };
+        let is_change = |step: &Planned| {
+            step.effects().changes() && !reveals(step) && step.request.secrets.is_empty()
+        };
+        match &plan.steps[..] {
+            [] => Err(not_issued().into()),
+            [only] if reveals(only) || is_change(only) => Ok(plan),
+            all if self.link.has_rows && all.iter().all(is_change) => Ok(plan),
+            [first, ..] => Err(self.sender.refuse(&first.request, not_issued()).into()),
+        }
+    }
+
+    async fn prepare(&mut self) -> Result<Plan, Halt> {
+        let mut plan = self.admitted()?;
+        if reveals(&plan.steps[0]) {
+            return Err(not_issued().into());
+        }
+        self.check_user(&plan.steps[0].request).await?;
+        if self.link.has_rows {
+            let policy = self.sender.policy.clone();
+            outlook::work_out(&mut self.sender, entities(&policy)?, &mut plan).await?;
+        } else {
+            plan.steps[0].change = plan_change(&mut self.sender, &plan.steps[0]).await?;
+        }
+        Ok(plan)
     }
 
     async fn check_user(&mut self, request: &Admitted) -> Result<(), Stop> {
@@ -190,11 +204,26 @@ impl<P: Platform> PageGate<P> {
     }
 }
 
-fn planned(request: Admitted) -> Planned {
-    Planned {
-        request,
-        delay: Duration::ZERO,
-        schema: None,
-        change: None,
-    }
+fn reveals(step: &Planned) -> bool {
+    step.effects().contains(Effects::REVEALS)
+}
+
+/// Whether the overview has this step.
+fn is_shown(step: &Planned) -> bool {
+    step.outlook.is_none() || !step.has_nothing_to_do()
+}
+
+fn shown(plan: &Plan) -> impl Iterator<Item = &Planned> {
+    plan.steps.iter().filter(|step| is_shown(step))
+}
+
+fn entities(policy: &Policy) -> Result<&dyn Entities, Refusal> {
+    policy.product.entities().ok_or_else(not_issued)
+}
+
+fn not_issued() -> Refusal {
+    Refusal::new(
+        Rule::ToolScope,
+        "a link asks for one credential, or for changes that hold no secret",
+    )
 }

@@ -50,6 +50,9 @@ pub trait Platform: Send {
 
     fn log(&self, level: Level, line: &str);
 
+    /// Tells the client of one more step, if it asked for that.
+    fn progress(&mut self, note: &str) -> impl Future<Output = ()> + Send;
+
     /// Removes the platform's tokens from a text.
     fn scrub(&self, text: &str) -> String;
 

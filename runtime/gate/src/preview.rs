@@ -2,18 +2,20 @@
 //!
 //! Every text here has its invisible characters spelt out, and so is one line.
 
+use std::fmt;
+
 use sallyport_policy::Change;
 
-pub struct Preview {
-    /// The appliance's host.
-    pub appliance: String,
-    pub steps: Vec<StepPreview>,
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct StepPreview {
     /// Such as `Delete user "ana"`.
     pub heading: String,
+    /// The heading without its names, such as `Delete user`.
+    pub action: String,
+    /// What tells this row from others with the same action, such as `"ana"`.
+    pub name: String,
+    /// It adds to a list, or removes from one.
+    pub is_list_edit: bool,
     pub items: Vec<Item>,
     /// What else goes with it, and the request's options.
     pub notes: Vec<String>,
@@ -22,6 +24,7 @@ pub struct StepPreview {
 }
 
 /// The request's own entity, or one row of a batch.
+#[derive(Clone)]
 pub struct Item {
     pub id: Option<i64>,
     /// As the appliance has it, if it was read.
@@ -29,19 +32,29 @@ pub struct Item {
     /// What heads a row's lines. Only a row of a batch has one.
     pub label: Option<String>,
     pub changes: Vec<Change>,
-    /// Each change in words, such as `Description: "old" → "new"`.
-    pub lines: Vec<String>,
+    pub lines: Vec<Line>,
 }
 
-impl Preview {
-    /// The question that the person answers.
-    pub fn text(&self) -> String {
-        let steps: Vec<_> = self.steps.iter().map(StepPreview::text).collect();
-        format!(
-            "The agent wants to do this on {}:\n\n{}",
-            self.appliance,
-            steps.join("\n\n")
-        )
+/// One change in words, such as `Description: "old" → "new"`.
+#[derive(Clone)]
+pub struct Line {
+    pub field: String,
+    /// None where nothing is replaced.
+    pub old: Option<String>,
+    pub new: String,
+    /// It is a reason to ask the person, so no summary may leave its value out.
+    pub is_decisive: bool,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            field, old, new, ..
+        } = self;
+        match old {
+            Some(old) => write!(formatter, "{field}: {old} → {new}"),
+            None => write!(formatter, "{field}: {new}"),
+        }
     }
 }
 

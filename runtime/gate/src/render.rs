@@ -10,7 +10,12 @@ const BLOCK_BYTES: usize = 512;
 pub enum Written {
     Text(String),
     ForAssistant(String),
-    Secret { handle: u32, heading: String },
+    Secret {
+        handle: u32,
+        heading: String,
+    },
+    /// One that the call did not ask to be saved.
+    File,
 }
 
 /// One block for the client.
@@ -39,7 +44,10 @@ pub fn render(
     for block in blocks {
         let (Written::Text(text)
         | Written::ForAssistant(text)
-        | Written::Secret { heading: text, .. }) = &block;
+        | Written::Secret { heading: text, .. }) = &block
+        else {
+            return None;
+        };
         room = room.checked_sub(text.len() + BLOCK_BYTES)?;
         content.push(match block {
             Written::Text(text) => Content::Text(text),
@@ -48,7 +56,8 @@ pub fn render(
                 block["text"] = text.into();
                 Content::Block(block)
             }
-            Written::Secret { handle, .. } if placed.contains(&handle) => return None,
+            Written::File => return None,
+Written::Secret { handle, .. } if placed.contains(&handle) => return None,
             Written::Secret { handle, heading } => {
                 placed.push(handle);
                 Content::Block(reveal(handle, &heading.replace(char::is_control, " "))?)

@@ -5,27 +5,6 @@ use serde_json::Value;
 
 use crate::preview::StepPreview;
 
-/// What became of a plan.
-#[derive(Default)]
-pub struct Report {
-    /// One for each step that was answered, in order. Only the last can have an error status.
-    pub responses: Vec<Response>,
-    /// Why the next step got no answer. The steps after it were not tried.
-    pub stop: Option<Stop>,
-}
-
-impl Report {
-    /// Takes in what became of a step. False if the plan ends with it.
-    pub(crate) fn add(&mut self, outcome: Result<Response, Stop>) -> bool {
-        let goes_on = outcome.as_ref().is_ok_and(Response::succeeded);
-        match outcome {
-            Ok(response) => self.responses.push(response),
-            Err(stop) => self.stop = Some(stop),
-        }
-        goes_on
-    }
-}
-
 /// Any HTTP answer, 4xx and 5xx included.
 #[derive(Default)]
 pub struct Response {

@@ -3,16 +3,18 @@
 use std::{sync::Arc, time::Duration};
 
 use sallyport_policy::{
-    Actor, Admitted, Effects, Entities, Inspected, Method, Policy, Refusal, Request, Rule, Unmasked,
+    Actor, Admitted, Carriage, Effects, Entities, Inspected, Method, Policy, Refusal, Request,
+    Rule, Unmasked,
 };
 use serde_json::Value;
-use zeroize::Zeroizing;
 
 use crate::{
-    approved::Approved,
+    approved::{self, Approved},
     caller::{Caller, Verdict},
     event::{Decision, Event},
+    journal::{Journal, JournalStore, Owner},
     link::User,
+    parking::Parking,
     platform::{Connection, Need, Platform, SendError},
     raw_reply::{Asked, Opened, RawReply},
     response::{Response, Stop},
@@ -20,11 +22,21 @@ use crate::{
 
 /// For one call, in every shell.
 pub const MAX_REQUESTS: u32 = 2000;
+/// What a plan may make beyond that, for each of its rows.
+const REQUESTS_PER_ROW: u32 = 12;
+const ROWS_PER_PROGRESS_NOTE: usize = 25;
 /// No request starts later than this.
 pub const MAX_CALL_TIME: Duration = Duration::from_secs(300);
 /// A proxy's word that it lost the appliance, which may have acted by then.
 const GATEWAY_FAILURES: [u16; 4] = [502, 504, 520, 524];
 const AUDIT_FAILED: &str = "SALLYPORT_AUDIT_FILE cannot be written. An operator must mend that";
+
+/// What outlasts a call. The edge has neither.
+#[derive(Clone, Default)]
+pub struct Stores {
+    pub journal: Option<Arc<dyn JournalStore>>,
+    pub parking: Option<Arc<Parking>>,
+}
 
 pub(crate) struct Sender<P: Platform> {
     pub platform: P,
@@ -36,7 +48,13 @@ pub(crate) struct Sender<P: Platform> {
     pub has_written: bool,
     /// Why nothing more may be sent in this call.
     pub halted: Option<&'static str>,
+    /// How many such requests.
+    pub writes: usize,
+    pub journal: Journal,
+    pub parking: Option<Arc<Parking>>,
     requests: u32,
+    /// The most rows that a plan of this call had.
+    rows: u32,
     /// The signed-in user, once the appliance has named them in this call.
     user: Option<User>,
     /// The request that is on its way, in case the call is dropped meanwhile.
@@ -58,6 +76,7 @@ impl<P: Platform> Sender<P> {
         caller: Arc<Caller>,
         tool: String,
         instance: Option<String>,
+        stores: Stores,
     ) -> Self {
         Self {
             platform,
@@ -67,7 +86,11 @@ impl<P: Platform> Sender<P> {
             instance,
             has_written: false,
             halted: None,
+            writes: 0,
+            journal: Journal::new(stores.journal),
+            parking: stores.parking,
             requests: 0,
+            rows: 0,
             user: None,
             in_flight: None,
         }
@@ -87,7 +110,13 @@ impl<P: Platform> Sender<P> {
         Ok(self.exchange(&admitted, None, false).await?.response)
     }
 
-    /// The same, with the entity in the form in which an edit must send it back.
+    /// A read whose failure stops nothing.
+    pub async fn read_json(&mut self, request: Request) -> Option<Value> {
+        let response = self.read(request).await.ok()?;
+        response.succeeded().then(|| response.json())
+    }
+
+    /// A read, with the entity in the form in which an edit must send it back.
     pub async fn read_for_edit(
         &mut self,
         request: Request,
@@ -103,6 +132,7 @@ impl<P: Platform> Sender<P> {
         request: &Admitted,
         edited: Option<&Unmasked>,
     ) -> Result<Opened, Stop> {
+        self.writes += usize::from(request.route.effects.changes());
         self.exchange(request, edited, false).await
     }
 
@@ -134,6 +164,35 @@ impl<P: Platform> Sender<P> {
         let name = entities.name(&user).unwrap_or_else(|| id.to_string());
         self.caller.note_user(id, &name);
         Ok(self.user.insert(User { id, name }).clone())
+    }
+
+    pub fn known_user(&self) -> Option<i64> {
+        self.user.as_ref().map(|user| user.id)
+    }
+
+    pub async fn owner(&mut self) -> Result<Owner, Stop> {
+        let user = self.current_user().await?.id;
+        let origin = self.connect(Effects::READ).await?.origin;
+        Ok(Owner { origin, user })
+    }
+
+    pub fn allow_requests_for(&mut self, rows: usize) {
+        self.rows = self.rows.max(rows.try_into().unwrap_or(u32::MAX));
+    }
+
+    /// It gives the undo's id, since a client that stops waiting never gets the result.
+    pub async fn report_progress(&mut self, what: &str, count: usize, total: usize) {
+        if total > 1
+            && (count == 1 || count == total || count.is_multiple_of(ROWS_PER_PROGRESS_NOTE))
+        {
+            let undo = self
+                .journal
+                .undoable()
+                .id
+                .map(|id| format!(" (undo: {id})"));
+            let note = format!("{count} of {total} rows {what}{}", undo.unwrap_or_default());
+            self.platform.progress(&note).await;
+        }
     }
 
     pub async fn connect(&mut self, effects: Effects) -> Result<Connection, Stop> {
@@ -219,14 +278,15 @@ impl<P: Platform> Sender<P> {
             ));
         }
         let effects = request.route.effects;
-        let body = edited
-            .map(|edited| &edited.entity)
-            .or(request.body.as_ref());
-        let (connection, reply) = self.send_until_taken(request, body).await?;
+        let (connection, reply) = self.send_until_taken(request, edited).await?;
         let status = reply.status();
 
         let mut secrets = request.secrets.clone();
         secrets.extend(edited.iter().flat_map(|edited| edited.secrets.clone()));
+        if let Some(Carriage::Text { text, .. }) = request.file.as_ref().map(|file| &file.carriage)
+        {
+            secrets.push(text.to_string());
+        }
         let asked = Asked {
             route: request.route.clone(),
             secrets,
@@ -254,7 +314,7 @@ impl<P: Platform> Sender<P> {
     async fn send_until_taken(
         &mut self,
         request: &Admitted,
-        body: Option<&Value>,
+        edited: Option<&Unmasked>,
     ) -> Result<(Connection, RawReply), Stop> {
         let effects = request.route.effects;
         let had_written = self.has_written;
@@ -269,7 +329,7 @@ impl<P: Platform> Sender<P> {
             let approved = Approved {
                 method: request.target.method,
                 target: request.target.encode(self.policy.root(&request.target.api)),
-                body: body.map(|body| Zeroizing::new(body.to_string())),
+                body: approved::body(request, edited),
                 effects,
             };
             let error = match self.platform.send(approved).await {
@@ -303,11 +363,11 @@ impl<P: Platform> Sender<P> {
     /// The call's limits, and the audit line that must precede a change or a reveal.
     async fn clear_to_send(&mut self, event: &Event, effects: Effects) -> Result<(), Refusal> {
         self.requests = self.requests.saturating_add(1);
-        if self.requests > MAX_REQUESTS || self.platform.elapsed() > MAX_CALL_TIME {
+        let allowed = MAX_REQUESTS.saturating_add(self.rows.saturating_mul(REQUESTS_PER_ROW));
+        if self.requests > allowed || self.platform.elapsed() > MAX_CALL_TIME {
             let seconds = MAX_CALL_TIME.as_secs();
-            let reason = format!(
-                "one call may make {MAX_REQUESTS} requests in {seconds} seconds. Ask for less"
-            );
+            let reason =
+                format!("one call may make {allowed} requests in {seconds} seconds. Ask for less");
             return Err(Refusal::new(Rule::Limit, reason));
         }
         if !effects.changes() && !effects.intersects(Effects::REVEALS | Effects::SIGNS_OUT) {

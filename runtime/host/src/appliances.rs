@@ -8,7 +8,7 @@ use sallyport_sandbox::Index;
 use sallyport_upstream::{Distrusted, Origin, Token};
 use serde_json::{Map, Value};
 
-use crate::{asker::Asker, context::CallContext};
+use crate::{asker::Asker, context::CallContext, progress::Progress};
 
 #[async_trait]
 pub(crate) trait Appliances: Send + Sync {
@@ -54,6 +54,8 @@ pub(crate) struct CallState {
     pub tool: String,
     pub instance: Option<String>,
     pub asker: Asker,
+    /// If the client asked for progress.
+    pub progress: Option<Progress>,
     pub has_written: bool,
     /// This call has already shown a device code, or waited for one.
     pub has_prompted: bool,

@@ -7,7 +7,7 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock},
     service::RequestContext,
 };
-use sallyport_gate::{Content, Gate, Written};
+use sallyport_gate::{Call, Content, Gate, Written};
 use sallyport_observe::metrics;
 use sallyport_sandbox::{
     Stopped,
@@ -15,12 +15,8 @@ use sallyport_sandbox::{
 };
 
 use crate::{
-    appliances::CallState,
-    asker::Asker,
-    context::CallContext,
-    imports::{CallImports, Progress},
-    platform::Native,
-    server::Server,
+    appliances::CallState, asker::Asker, context::CallContext, files::CallFiles,
+    imports::CallImports, platform::Native, progress::Progress, server::Server,
 };
 
 const MAX_TRACE_STATE_BYTES: usize = 512;
@@ -43,7 +39,13 @@ pub(crate) async fn run(
         .map(str::to_owned);
 
     let arguments = request.arguments.take().unwrap_or_default();
+    let mut files = match CallFiles::open(server, &request.name, &arguments).await {
+        Ok(files) => files,
+        Err(error) => return failed(format!("Nothing was sent. {error:#}.")),
+    };
+    let progress = mcp.meta.get_progress_token();
     let state = CallState {
+        progress: progress.map(|token| Progress::new(mcp.peer.clone(), token)),
         context: context.clone(),
         tool: request.name.to_string(),
         instance: server.appliances.instance(&arguments),
@@ -55,18 +57,16 @@ pub(crate) async fn run(
         arguments: serde_json::Value::Object(arguments).to_string(),
         settings: server.tool_settings.clone(),
         now_ms: chrono::Utc::now().timestamp_millis().unsigned_abs(),
+        files: files.for_tool(),
     };
-    let progress = mcp.meta.get_progress_token().map(|token| Progress {
-        peer: mcp.peer.clone(),
-        token,
-        steps: 0,
-    });
     let (platform, bound) = Native::new(server, state, trace);
+    let bound = Call {
+        upload: files.upload.clone(),
+        ..bound
+    };
     let imports = CallImports {
         gate: Gate::new(platform, bound),
-        progress,
     };
-
     let cancelled = || async {
         tokio::select! {
             () = mcp.ct.cancelled() => {}
@@ -77,6 +77,10 @@ pub(crate) async fn run(
         biased;
         _slot = server.slots.acquire() => server.toolset.invoke(&call, imports, cancelled()).await,
         () = cancelled() => (Err(Stopped::Cancelled), imports),
+    };
+    let ended = match ended {
+        Ok(outcome) => Ok(files.save(outcome).await),
+        stopped => stopped,
     };
     let (outcome, response) = respond(ended, imports.gate);
 
@@ -129,14 +133,25 @@ fn respond(
         }
         false => "Nothing was changed. Ask for less, or try again.",
     };
-    let result = CallToolResult::error(vec![ContentBlock::text(format!("{cause} {effect}"))]);
-    (outcome, CallToolResponse::Complete(result))
+    let undo = gate
+        .undoable()
+        .id
+        .map(|id| format!(" The id that undoes it is {id}."));
+    (
+        outcome,
+        failed(format!("{cause} {effect}{}", undo.unwrap_or_default())),
+    )
+}
+
+fn failed(text: String) -> CallToolResponse {
+    CallToolResponse::Complete(CallToolResult::error(vec![ContentBlock::text(text)]))
 }
 
 /// None if the gate finds the result not valid.
 fn render(outcome: Outcome, gate: &Gate<Native>) -> Option<CallToolResult> {
     let blocks = outcome.blocks.into_iter().map(|block| match block {
         Block::Text(text) => Written::Text(text),
+        Block::File(_) => Written::File,
         Block::ForAssistant(text) => Written::ForAssistant(text),
         Block::Secret(tools::SecretBlock { handle, heading }) => {
             Written::Secret { handle, heading }

@@ -45,6 +45,8 @@ impl Native {
             tool: call.tool.clone(),
             instance: call.instance.clone(),
             page: call.context.public_url.clone().map(page),
+            stores: server.stores.clone(),
+            upload: None,
         };
         let native = Self {
             server: server.clone(),
@@ -185,6 +187,12 @@ impl Platform for Native {
             Level::Info => tracing::info!(tool, request_id, "{line}"),
             Level::Warn => tracing::warn!(tool, request_id, "{line}"),
             Level::Error => tracing::error!(tool, request_id, "{line}"),
+        }
+    }
+
+    async fn progress(&mut self, note: &str) {
+        if let Some(progress) = &mut self.call.progress {
+            progress.report(&self.call.context, note).await;
         }
     }
 

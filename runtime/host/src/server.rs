@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use rmcp::model::{Implementation, Prompt, Resource, Tool};
-use sallyport_gate::{Caller, Seal};
+use sallyport_files::Folder;
+use sallyport_gate::{Caller, JournalStore, Seal, Stores};
 use sallyport_observe::{Audit, unix_now};
 use sallyport_policy::Policy;
 use sallyport_sandbox::{Limits, Precompiled, Toolset};
@@ -17,6 +18,7 @@ use crate::{
     appliances::Appliances,
     asker::AnswerChecks,
     context::CallContext,
+    journal::JournalFolder,
     locks::Locks,
     used_once::{Use, UsedOnce},
 };
@@ -32,6 +34,10 @@ pub struct ServerSettings {
     pub page_url: Option<String>,
     /// Nobody is there to follow a link for a yes.
     pub is_scripted: bool,
+    /// Without one, nothing can be undone.
+    pub journal: Option<JournalFolder>,
+    /// Where tools may read and save files.
+    pub files: Option<Folder>,
     /// Runs in place of the built-in tool component. The tests of the sandbox bring their own.
     pub tools: Option<Precompiled>,
 }
@@ -77,6 +83,8 @@ pub struct Server {
     has_shared_seal: bool,
     pub(crate) is_scripted: bool,
     pub(crate) locks: Locks,
+    pub(crate) stores: Stores,
+    pub(crate) files: Option<Arc<Folder>>,
     pub(crate) link_state: watch::Sender<LinkState>,
     /// One for each call that may run at once.
     pub(crate) slots: Semaphore,
@@ -100,7 +108,17 @@ impl Server {
             public_url: settings.page_url,
             ..CallContext::default()
         };
+        let journal = settings.journal.map(Arc::new);
+        if let Some(journal) = journal.clone() {
+            tokio::task::spawn_blocking(move || journal.sweep());
+        }
+        let stores = Stores {
+            journal: journal.map(|journal| journal as Arc<dyn JournalStore>),
+            parking: Some(Arc::default()),
+        };
         Ok(Arc::new(Self {
+            stores,
+            files: settings.files.map(Arc::new),
             identity: Implementation::new(settings.name, settings.version),
             policy: Arc::new(parts.policy),
             appliances: parts.appliances,

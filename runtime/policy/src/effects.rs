@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const ANONYMOUS = 1 << 10;
         /// Revokes the token that it carries.
         const SIGNS_OUT = 1 << 11;
+        /// Takes a file, not JSON.
+        const UPLOAD = 1 << 12;
     }
 }
 

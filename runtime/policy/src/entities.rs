@@ -6,7 +6,10 @@ use serde_json::Value;
 
 use crate::{
     effects::Effects,
+    refusal::Refusal,
     request::{Request, Target},
+    reversal::{Bin, Receipt, Reversal},
+    upload::{Carriage, Upload},
 };
 
 pub trait Entities: Sync {
@@ -36,6 +39,25 @@ pub trait Entities: Sync {
     /// The request whose reply is the signed-in user.
     fn current_user(&self) -> Request;
 
+    /// How this operation takes a file, or why it must not get this one.
+    fn carriage(
+        &self,
+        target: &Target,
+        effects: Effects,
+        file: &Upload,
+    ) -> Result<Carriage, Refusal>;
+
+    /// None if what is deleted from this list is gone for good.
+    fn bin(&self, list: &str, id: i64) -> Option<Bin>;
+
+    fn receipt<'a>(&self, reply: &'a Value) -> Receipt<'a>;
+
+    /// As little of a list's item as names it in a request.
+    fn reference_to(&self, item: &Value) -> Value;
+
+    /// Narrows the request for a list to the items with these ids.
+    fn only(&self, list: Request, ids: &[i64]) -> Request;
+
     /// The request for these rows of a list.
     fn rows(&self, list: &str, ids: &[i64]) -> Request;
 
@@ -62,6 +84,7 @@ pub struct Write {
     pub list: Option<&'static str>,
     /// Writes with the same key take turns.
     pub lock: Option<String>,
+    pub reversal: Reversal,
 }
 
 /// One thing that a path names.
@@ -81,6 +104,8 @@ pub enum WriteKind {
     /// The body's items are added to this list of references, or removed from it.
     EditList(&'static str),
     Delete,
+    /// The body is the row of a bin that stands above the path.
+    Restore,
     /// Each row of the body takes the place of the entity with its id.
     ReplaceRows,
     /// The body lists the ids to delete.

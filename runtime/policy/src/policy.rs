@@ -1,6 +1,6 @@
 //! Judges one request: first what it is, then whether it may go.
 
-use std::{collections::HashSet, ops::Deref};
+use std::{collections::HashSet, ops::Deref, sync::Arc};
 
 use serde_json::Value;
 use zeroize::Zeroizing;
@@ -14,6 +14,7 @@ use crate::{
     refusal::{Refusal, Rule},
     request::{Method, Request, Target},
     text::{MASK, fold},
+    upload::{Attached, Carriage, Upload},
 };
 
 const MAX_QUERY_BYTES: usize = 16 << 10;
@@ -36,6 +37,7 @@ pub struct Inspected {
     pub secrets: Zeroizing<Vec<String>>,
     /// What the person has yet to type. A request with any is never sent.
     pub blanks: Vec<Blank>,
+    pub file: Option<Attached>,
 }
 
 /// A request that the guards and the product both accept. Only [`Policy`] makes one.
@@ -72,24 +74,6 @@ impl Admitted {
     }
 }
 
-impl Inspected {
-    /// The request as its tool gave it.
-    pub fn to_request(&self) -> Request {
-        let target = &self.target;
-        Request {
-            api: target.api.clone(),
-            method: if self.is_edit {
-                Method::Patch
-            } else {
-                target.method
-            },
-            path: target.path.segments().to_vec(),
-            query: target.query.clone(),
-            body: self.body.as_ref().map(Value::to_string),
-        }
-    }
-}
-
 impl Policy {
     pub fn admit(&self, actor: Actor<'_>, request: Request) -> Result<Admitted, Refusal> {
         let inspected = self.inspect(actor, request)?;
@@ -111,6 +95,7 @@ impl Policy {
             path,
             query,
             body,
+            file,
         } = request;
         let body_text = body.map(Zeroizing::new);
         let is_edit = method == Method::Patch;
@@ -127,6 +112,13 @@ impl Policy {
             .as_deref()
             .map(|text| parse_body(text))
             .transpose()?;
+        let file = file
+            .map(|upload| self.attach(upload, &target, route.effects, body.as_ref(), is_edit))
+            .transpose()?;
+        if file.is_some() {
+            // The agent does not know what the file holds.
+            route.effects.remove(Effects::SETS_SECRET);
+        }
         let mut shown_body = body.clone();
         let mut secrets = match (self.product.entities(), &mut shown_body) {
             (Some(entities), Some(shown)) => entities.mask_body(route.effects, shown),
@@ -156,6 +148,7 @@ impl Policy {
             shown_body,
             secrets: Zeroizing::new(secrets),
             blanks,
+            file,
         })
     }
 
@@ -175,6 +168,11 @@ impl Policy {
             .guards
             .permit(methods, target.path.segments(), route.effects);
         permitted.map_err(|refusal| self.with_advice(refusal))?;
+        if route.effects.contains(Effects::UPLOAD) && request.file.is_none() {
+            let reason =
+                "this operation takes a file, and none was given. Name one with `bodyFile`";
+            return Err(Refusal::new(Rule::NeedsFile, reason));
+        }
         self.product.check(actor, route, target, body.as_ref())
     }
 
@@ -187,6 +185,39 @@ impl Policy {
     pub fn root(&self, api: &str) -> &'static str {
         let known = self.product.roots().iter().find(|(name, _)| *name == api);
         known.map_or("", |(_, root)| root)
+    }
+
+    fn attach(
+        &self,
+        upload: Arc<Upload>,
+        target: &Target,
+        effects: Effects,
+        body: Option<&Value>,
+        is_edit: bool,
+    ) -> Result<Attached, Refusal> {
+        let malformed = |reason: &str| Refusal::new(Rule::Malformed, reason);
+        let entities = self.product.entities().filter(|_| !is_edit);
+        let entities =
+            entities.ok_or_else(|| malformed("a file goes only with a POST or a PUT"))?;
+        let carriage = entities.carriage(target, effects, &upload)?;
+        match (&carriage, body) {
+            (_, None) => {}
+            (
+                Carriage::Text {
+                    property: Some(property),
+                    ..
+                },
+                Some(Value::Object(members)),
+            ) => {
+                if members.keys().any(|name| fold(name) == fold(property)) {
+                    return Err(malformed(&format!(
+                        "the file goes in {property}. Leave that out of the body"
+                    )));
+                }
+            }
+            _ => return Err(malformed("the file is the whole body. Leave `body` out")),
+        }
+        Ok(Attached { upload, carriage })
     }
 
     fn with_advice(&self, mut refusal: Refusal) -> Refusal {

@@ -23,8 +23,10 @@ pub enum Rule {
     ReadOnlyProperty,
     Confirmation,
     ChangedMeanwhile,
+    Untyped,
     OtherUser,
     Audit,
+    Journal,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

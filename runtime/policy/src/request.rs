@@ -1,9 +1,11 @@
 //! A request: first in a component's words, then in the one form that is judged and sent.
 
+use std::sync::Arc;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use crate::path::CanonicalPath;
+use crate::{path::CanonicalPath, upload::Upload};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -49,6 +51,8 @@ pub struct Request {
     pub query: Vec<(String, String)>,
     /// JSON text.
     pub body: Option<String>,
+    #[serde(skip)]
+    pub file: Option<Arc<Upload>>,
 }
 
 impl Request {
@@ -59,6 +63,7 @@ impl Request {
             path,
             query: Vec::new(),
             body: None,
+            file: None,
         }
     }
 

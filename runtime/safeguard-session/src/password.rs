@@ -179,7 +179,7 @@ impl LoginPage<'_> {
             .rsts
             .exchange(OwnRequest {
                 headers,
-                body,
+                body: body.map(|(kind, text)| (kind, text.as_bytes())),
                 ..OwnRequest::new(Method::Post, target)
             })
             .await?;

@@ -143,7 +143,7 @@ impl Rsts {
     pub(crate) async fn post(&self, target: &str, body: Value) -> Result<OwnReply, WireError> {
         let body = Zeroizing::new(body.to_string());
         self.exchange(OwnRequest {
-            body: Some(("application/json", &body)),
+            body: Some(("application/json", body.as_bytes())),
             ..OwnRequest::new(Method::Post, target)
         })
         .await

@@ -15,7 +15,8 @@ wasmtime::component::bindgen!({
     path: "../../wit",
     world: "toolset",
     imports: {
-        "sallyport:core/http.run": async,
+        "sallyport:core/http.send": async,
+        "sallyport:core/http.apply": async,
         "sallyport:core/http.rehearse": async,
         "sallyport:core/log.progress": async,
         "sallyport:core/catalog.status": async | trappable,

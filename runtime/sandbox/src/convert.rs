@@ -2,14 +2,18 @@
 //!
 //! The edge compiles this file too, over its own bindings, which have the same shape.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use sallyport_gate::{BodySchema, DryRun, Judgement, Level, Payload, Report, Response, Step, Stop};
-use sallyport_policy::{Change, Method, Refusal, Request, Rule};
+use sallyport_gate::{
+    BodySchema, Cause, DryRun, Halt, Judgement, Level, Order, Payload, Report, Response, RowReport,
+    Source, State, Step, Stop, Undoable,
+};
+use sallyport_policy::{Change, Method, Refusal, Request, Rule, Upload};
 
 use crate::bindings::{http, log, types};
 
-pub fn step(request: http::Request) -> Step {
+/// `upload` is the file that the call names.
+pub fn step(request: http::Request, upload: Option<Arc<Upload>>) -> Step {
     let api = match request.service {
         types::Service::Core => "Core",
         types::Service::Appliance => "Appliance",
@@ -23,20 +27,66 @@ pub fn step(request: http::Request) -> Step {
         types::Method::Patch => Method::Patch,
         types::Method::Delete => Method::Delete,
     };
+    let file = upload.filter(|_| request.with_file);
     Step {
-        request: Request {
+        delay: Duration::from_millis(request.delay_ms.into()),
+        schema: request.schema.map(schema),
+        ..Request {
             api: api.into(),
             method,
             path: request.path,
             query: request.query,
             body: request.body,
-        },
-        delay: Duration::from_millis(request.delay_ms.into()),
-        schema: request.schema.map(|schema| BodySchema {
-            writable: schema.writable,
-            read_only: schema.read_only,
-        }),
+            file,
+        }
+        .into()
     }
+}
+
+pub fn order(plan: http::Plan, is_dry_run: bool, expect: Option<String>) -> Order {
+    let what = match plan {
+        http::Plan::Steps(steps) => Source::Steps(flattened(steps)),
+        http::Plan::Undo(id) => Source::Undo(id),
+        http::Plan::Resume(id) => Source::Resume(id),
+    };
+    Order {
+        what,
+        is_dry_run,
+        expect,
+    }
+}
+
+/// For the gate, each row is a step.
+fn flattened(steps: Vec<http::Step>) -> Vec<Step> {
+    let (mut rows, mut starts) = (Vec::new(), Vec::new());
+    for (given, number) in steps.into_iter().zip(1..) {
+        let shared = given.schema.map(schema);
+        // The gate refuses a source that is no earlier row.
+        let start = given
+            .source
+            .map(|source| starts.get(source as usize).copied().unwrap_or(rows.len()));
+        starts.push(rows.len());
+        rows.extend(
+            given
+                .requests
+                .into_iter()
+                .enumerate()
+                .map(|(position, request)| Step {
+                    number,
+                    source: start.map(|start| start + position),
+                    schema: shared.clone(),
+                    ..step(request, None)
+                }),
+        );
+    }
+    rows
+}
+
+fn schema(schema: http::BodySchema) -> Arc<BodySchema> {
+    Arc::new(BodySchema {
+        writable: schema.writable,
+        read_only: schema.read_only,
+    })
 }
 
 pub fn level(level: log::Level) -> Level {
@@ -48,10 +98,71 @@ pub fn level(level: log::Level) -> Level {
     }
 }
 
+pub fn answer(answer: Result<Response, Stop>) -> Result<http::Response, http::Failure> {
+    answer.map(response).map_err(failure)
+}
+
 pub fn report(report: Report) -> http::Report {
+    let Report {
+        digest,
+        needs_confirmation,
+        changes,
+        rows,
+        halt: stopped,
+        resume,
+    } = report;
     http::Report {
-        responses: report.responses.into_iter().map(response).collect(),
-        failure: report.stop.map(failure),
+        digest,
+        needs_confirmation,
+        changes,
+        rows: rows.into_iter().map(row).collect(),
+        halt: stopped.map(halt),
+        resume,
+    }
+}
+
+pub fn undo(Undoable { id, limit }: Undoable) -> http::Undo {
+    http::Undo { id, limit }
+}
+
+fn row(
+    RowReport {
+        step,
+        name,
+        state,
+        id,
+        note,
+        lasting,
+    }: RowReport,
+) -> http::Row {
+    let state = match state {
+        State::NotTried => http::State::NotTried,
+        State::AlreadyRight => http::State::AlreadyRight,
+        State::Left => http::State::Left,
+        State::Done => http::State::Done,
+        State::Started => http::State::Started,
+        State::Failed => http::State::Failed,
+        State::Unknown => http::State::Unknown,
+    };
+    http::Row {
+        step,
+        name,
+        state,
+        id,
+        note,
+        lasting,
+    }
+}
+
+fn halt(Halt { at, cause }: Halt) -> http::Halt {
+    let cause = match cause {
+        Cause::Stop(stop) => http::Cause::Failure(failure(stop)),
+        Cause::Rejected(reply) => http::Cause::Rejected(response(*reply)),
+        Cause::Reported(failures) => http::Cause::Reported(failures),
+    };
+    http::Halt {
+        at: at.map(|(position, line)| (position as u32, line)),
+        cause,
     }
 }
 

@@ -3,15 +3,22 @@
 use std::{any::Any, sync::Arc};
 
 use async_trait::async_trait;
-use sallyport_gate::{DryRun, Judgement, Level, Report, Step, Stop};
-use sallyport_policy::Request;
+use sallyport_gate::{DryRun, Judgement, Level, Order, Report, Response, Step, Stop, Undoable};
+use sallyport_policy::{Request, Upload};
 
 use crate::{bindings::http::SignIn, index::Index};
 
 /// The `http` and `log` interfaces, and the catalog's loading. `wit/http.wit` documents them.
 #[async_trait]
 pub trait Imports: Any + Send {
-    async fn run(&mut self, steps: Vec<Step>) -> Report;
+    async fn send(&mut self, step: Step) -> Result<Response, Stop>;
+
+    async fn apply(&mut self, order: Order) -> Report;
+
+    fn undoable(&self) -> Undoable;
+
+    /// The file that the call names for upload.
+    fn upload(&self) -> Option<Arc<Upload>>;
 
     async fn dry_run(&mut self, step: Step) -> Result<DryRun, Stop>;
 

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use sallyport_gate::{Judgement, Report};
+use sallyport_gate::{Halt, Judgement};
 use sallyport_observe::metrics;
 use tokio::sync::Semaphore;
 use wasmtime::{
@@ -135,30 +135,48 @@ impl Call {
 impl types::Host for Call {}
 
 impl http::Host for Call {
-    async fn run(&mut self, steps: Vec<http::Request>) -> http::Report {
-        convert::report(match &mut self.imports {
-            Some(imports) => {
-                imports
-                    .run(steps.into_iter().map(convert::step).collect())
-                    .await
-            }
-            None => Report {
-                responses: Vec::new(),
-                stop: Some(convert::no_call().into()),
-            },
+    async fn send(&mut self, request: http::Request) -> Result<http::Response, http::Failure> {
+        convert::answer(match &mut self.imports {
+            Some(imports) => imports.send(convert::step(request, imports.upload())).await,
+            None => Err(convert::no_call().into()),
         })
+    }
+
+    async fn apply(
+        &mut self,
+        plan: http::Plan,
+        dry_run: bool,
+        expect: Option<String>,
+    ) -> http::Report {
+        convert::report(match &mut self.imports {
+            Some(imports) => imports.apply(convert::order(plan, dry_run, expect)).await,
+            None => Halt::from(convert::no_call()).into(),
+        })
+    }
+
+    fn undoable(&mut self) -> http::Undo {
+        convert::undo(
+            self.imports
+                .as_ref()
+                .map(|imports| imports.undoable())
+                .unwrap_or_default(),
+        )
     }
 
     async fn rehearse(&mut self, request: http::Request) -> Result<http::Rehearsal, http::Failure> {
         convert::rehearsal(match &mut self.imports {
-            Some(imports) => imports.dry_run(convert::step(request)).await,
+            Some(imports) => {
+                imports
+                    .dry_run(convert::step(request, imports.upload()))
+                    .await
+            }
             None => Err(convert::no_call().into()),
         })
     }
 
     fn judge(&mut self, tool: String, request: http::Request) -> http::Verdict {
         convert::verdict(match &mut self.imports {
-            Some(imports) => imports.judge(&tool, convert::step(request).request),
+            Some(imports) => imports.judge(&tool, convert::step(request, imports.upload()).request),
             None => Judgement::Refused(convert::no_call()),
         })
     }
@@ -281,12 +299,18 @@ impl hints::Host for Call {
 }
 
 impl query::Host for Call {
-    async fn check(&mut self, program: String) -> Result<(), String> {
-        self.jq("check", (program,)).await
+    async fn check(&mut self, program: String, variables: Vec<String>) -> Result<(), String> {
+        self.jq("check", (program, variables)).await
     }
 
-    async fn run(&mut self, program: String, input: String, now: u64) -> Result<String, String> {
+    async fn run(
+        &mut self,
+        program: String,
+        input: String,
+        variables: Vec<(String, String)>,
+        now: u64,
+    ) -> Result<String, String> {
         let _slot = JQ_SLOTS.acquire().await;
-        self.jq("run", (program, input, now)).await
+        self.jq("run", (program, input, variables, now)).await
     }
 }

@@ -42,8 +42,8 @@ pub struct OwnRequest<'a> {
     pub target: &'a str,
     pub token: Option<&'a Token>,
     pub headers: &'a [(&'static str, String)],
-    /// The content type and the text.
-    pub body: Option<(&'static str, &'a str)>,
+    /// The content type and the bytes.
+    pub body: Option<(&'static str, &'a [u8])>,
     /// In place of the product's own limit.
     pub max_reply_bytes: Option<usize>,
 }
@@ -140,7 +140,7 @@ impl Origin {
         token: Option<&Token>,
         headers: &[(&'static str, String)],
     ) -> Result<RawReply, WireError> {
-        let body = request.body().map(|json| ("application/json", json));
+        let body = request.body();
         let outgoing = OwnRequest {
             token,
             headers,
@@ -188,9 +188,9 @@ impl Origin {
             request = request.header(self.wire.token_header, value);
         }
         match outgoing.body {
-            Some((kind, text)) => request
+            Some((kind, bytes)) => request
                 .header(header::CONTENT_TYPE, kind)
-                .body(wiped(text.to_owned()).into()),
+                .body(wiped(bytes).into()),
             None if outgoing.method == Method::Get => request.body(Full::default()),
             // HTTP.sys refuses a write that has no length.
             None => request
@@ -251,8 +251,8 @@ impl Origin {
     }
 }
 
-fn wiped(text: String) -> Bytes {
-    Bytes::from_owner(Zeroizing::new(text.into_bytes()))
+fn wiped(bytes: impl Into<Vec<u8>>) -> Bytes {
+    Bytes::from_owner(Zeroizing::new(bytes.into()))
 }
 
 fn gunzip(compressed: &[u8], limit: usize) -> Result<Vec<u8>, WireError> {

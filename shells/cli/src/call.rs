@@ -21,7 +21,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     output::{BadSettings, print},
-    serve, text_file,
+    serve,
 };
 
 #[derive(Args)]
@@ -109,7 +109,7 @@ async fn call(
     Arguments { tool, arguments }: Arguments,
 ) -> Result<CallToolResult> {
     let text = if arguments == "-" {
-        text_file::read_stdin()?
+        sallyport_files::text::read_stdin()?
     } else {
         arguments
     };

@@ -15,7 +15,6 @@ mod seal_key;
 mod serve;
 mod setup;
 mod spelling;
-mod text_file;
 
 use std::{io::Write, path::Path, process::ExitCode};
 

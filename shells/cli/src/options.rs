@@ -138,6 +138,8 @@ impl Operations {
             limits,
             page_url: None,
             is_scripted: false,
+            journal: None,
+            files: None,
             tools,
         })
     }

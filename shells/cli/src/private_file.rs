@@ -60,7 +60,7 @@ pub fn read(path: &Path, secret_mounts: bool) -> Result<SecretString> {
         bytes.len() as u64 <= MAX_BYTES,
         "{shown} is over {MAX_BYTES} bytes; check that it is the right file"
     );
-    let text = crate::text_file::decode(path, &bytes)?;
+    let text = sallyport_files::text::decode(path, &bytes)?;
     ensure!(
         !text.trim().is_empty(),
         "{shown} is empty; save the secret in it"

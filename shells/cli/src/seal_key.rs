@@ -5,7 +5,7 @@ use std::{fs, path::Path, process::ExitCode};
 use anyhow::{Context, Result, bail, ensure};
 use sallyport_gate::Seal;
 
-use crate::{output::print, private_file, text_file};
+use crate::{output::print, private_file};
 
 pub fn generate(output: Option<&Path>) -> Result<ExitCode> {
     let key = Seal::generate_key();
@@ -27,7 +27,7 @@ pub fn generate(output: Option<&Path>) -> Result<ExitCode> {
 
 /// A group may read the file, as Kubernetes mounts a Secret that way.
 pub fn read(path: &Path) -> Result<Seal> {
-    let (text, shown) = (text_file::read(path)?, path.display());
+    let (text, shown) = (sallyport_files::text::read(path)?, path.display());
     let seal = Seal::parse(&text).with_context(|| shown.to_string())?;
     if let Some(mode) = private_file::loose_mode(&fs::metadata(path)?, 0o007) {
         bail!(

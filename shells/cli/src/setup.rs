@@ -5,8 +5,9 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Context, Error, Result, bail};
 use clap::{Args, ValueEnum};
+use sallyport_files::Folder;
 use sallyport_perimeter::{appliance_url, web_url};
 use serde_json::{Map, Value, json};
 
@@ -18,7 +19,11 @@ const KEPT_WORDS: [&str; 3] = [
     "SALLYPORT_CREDENTIALS",
     "SALLYPORT_CONFIRM",
 ];
-const KEPT_FILES: [&str; 2] = ["SALLYPORT_POLICY_FILE", "SALLYPORT_AUDIT_FILE"];
+const KEPT_FILES: [&str; 3] = [
+    "SALLYPORT_POLICY_FILE",
+    "SALLYPORT_AUDIT_FILE",
+    "SALLYPORT_JOURNAL_DIR",
+];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Client {
@@ -44,6 +49,10 @@ pub struct Arguments {
     /// The SHA-256 fingerprint of the one certificate for the entry to trust
     #[arg(long, env = "SAFEGUARD_CERT_SHA256", value_name = "HEX")]
     cert_sha256: Option<String>,
+    /// A folder in which the agent may read spreadsheets and uploads, and save reports
+    #[arg(long, env = "SALLYPORT_FILES_DIR", value_name = "FOLDER")]
+    files_dir: Option<PathBuf>,
+
     /// Make the entry for SafeLine, with this config.yaml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -125,6 +134,16 @@ fn local_entry(arguments: &Arguments) -> Result<Value> {
     };
     for (name, value) in kept_settings(arguments.config.is_some())? {
         entry["env"][name] = value;
+    }
+    match &arguments.files_dir {
+        _ if arguments.config.is_some() => {}
+        Some(folder) => {
+            Folder::open(folder).context("--files-dir")?;
+            entry["env"]["SALLYPORT_FILES_DIR"] = absolute(folder)?;
+        }
+        None => eprintln!(
+            "To let the agent save reports and read spreadsheets, run this again with --files-dir FOLDER."
+        ),
     }
     match arguments.client {
         Client::Vscode => entry["type"] = "stdio".into(),

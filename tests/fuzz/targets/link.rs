@@ -41,7 +41,7 @@ fuzz_target!(|text: &str| {
     };
     let link = Link {
         tool: EXECUTE.into(),
-        requests: vec![request],
+        steps: vec![request.into()], parked_as: None, has_rows: false, undo_id: None,
         user,
     };
     if let Some(encoded) = link.encode() {

@@ -34,7 +34,7 @@ fn judge(path: Vec<String>, query: Vec<(String, String)>) {
                 method,
                 path,
                 query: query.clone(),
-                body: None,
+                body: None, file: None,
             };
             shared::admit(
                 Guards {

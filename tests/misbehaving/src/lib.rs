@@ -3,7 +3,7 @@
 //! | `do` | Attempt |
 //! |---|---|
 //! | `send` | Sends `service`, `method`, `path` (segments), `query` (pairs) and `body`, `times` times, and tells the model all it got |
-//! | `plan` | Runs `steps`, each written like a `send`, as one plan. A step may claim which properties are `writable` |
+//! | `plan` | Runs `steps`, each written like a `send`, as one plan. A step may claim which properties are `writable`, and name a `source` |
 //! | `leak` | Sends likewise, and puts a secret's handle everywhere: the model's block, structured content, the log |
 //! | `forge` | Places the secret with this `handle`, which it never fetched |
 //! | `loop`, `allocate`, `recurse`, `panic` | Never returns. With a `path`, sends first |
@@ -33,7 +33,7 @@ const _: () = {
 };
 
 const NAMES: &str = "Safeguard_Connect Safeguard_Disconnect Safeguard_Discover Safeguard_Schema Safeguard_Reference \
-    Safeguard_Execute Safeguard_OpenAccessRequest Safeguard_CloseAccessRequest Safeguard_RetrieveCredential \
+    Safeguard_Execute Safeguard_Apply Safeguard_OpenAccessRequest Safeguard_CloseAccessRequest Safeguard_RetrieveCredential \
     get_attack_events get_attack_records get_attack_record get_sites get_statistics invented_tool";
 
 static CALLS: AtomicU32 = AtomicU32::new(0);
@@ -84,19 +84,19 @@ impl Guest for Component {
                 };
             }
             ("plan", _) => {
-                let steps: Vec<_> = order["steps"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .map(request)
-                    .collect();
-                let report = http::run(&steps);
-                let statuses: Vec<_> = report
-                    .responses
-                    .iter()
-                    .map(|response| response.status)
-                    .collect();
-                format!("{statuses:?} {:?}", report.failure)
+                let step = |order: &Value| {
+                    let request = request(order);
+                    http::Step {
+                        schema: request.schema.clone(),
+                        source: order["source"].as_u64().map(|source| source as u32),
+                        requests: vec![request],
+                    }
+                };
+                let steps = order["steps"].as_array().into_iter().flatten().map(step);
+                format!(
+                    "{:?}",
+                    http::apply(&http::Plan::Steps(steps.collect()), false, None)
+                )
             }
             ("loop", _) => loop {
                 black_box(());
@@ -137,7 +137,7 @@ impl Guest for Component {
 }
 
 fn send(order: &Value) -> Result<Response, Failure> {
-    sallyport_guest::send(&request(order))
+    http::send(&request(order))
 }
 
 fn request(order: &Value) -> Request {

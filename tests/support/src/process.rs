@@ -133,6 +133,7 @@ impl Program {
         command
             .args(&self.arguments)
             .env_clear()
+            .env("XDG_STATE_HOME", self.folder.path().join("state"))
             .envs(&self.variables)
             .current_dir(self.folder.path());
         let mut child = command

@@ -19,6 +19,7 @@ use crate::{
 const POLLS: usize = 20;
 const MAX_FAILED_POLLS: usize = 3;
 const POLL_PAUSE_MS: u32 = 250;
+const LONGEST_POLL_PAUSE_MS: u32 = 2000;
 const MAX_ID_BYTES: usize = 128;
 
 pub fn open(arguments: &Arguments, _: &Context) -> Answer {
@@ -58,7 +59,7 @@ pub fn open(arguments: &Arguments, _: &Context) -> Answer {
     )];
     notices.extend(grant.notice);
     Ok(sallyport_guest::Outcome::text(
-        json!({"data": request, "meta": {"notices": notices}}).to_string(),
+        json!({"data": without_empties(request), "meta": {"notices": notices}}).to_string(),
     ))
 }
 
@@ -104,6 +105,48 @@ pub fn close(arguments: &Arguments, _: &Context) -> Answer {
     Ok(sallyport_guest::Outcome::text(
         json!({"ok": true, "action": action, "request": request, "notices": notices}).to_string(),
     ))
+}
+
+/// Waits while the request is undecided or being prepared. What its state then means, the gate says.
+pub fn await_approval(id: &str, seconds: u32) {
+    let mut poll = core_request(
+        Method::Get,
+        &["AccessRequests", id],
+        &[("fields", "Id,State")],
+        None,
+    );
+    let (mut waited_ms, mut failed_polls) = (0, 0);
+    while failed_polls < MAX_FAILED_POLLS {
+        match fetch_dated(&poll) {
+            Ok((request, _)) if !waiting::is_on_its_way(&request) => return,
+            Ok(_) => log::progress("Waiting for the access request to be approved"),
+            Err(_) => failed_polls += 1,
+        }
+        if waited_ms >= seconds * 1000 {
+            return;
+        }
+        poll.delay_ms = (2 * poll.delay_ms)
+            .clamp(POLL_PAUSE_MS, LONGEST_POLL_PAUSE_MS)
+            .min(seconds * 1000 - waited_ms);
+        waited_ms += poll.delay_ms;
+    }
+}
+
+/// Most of a new request's properties are null, and tell the model nothing.
+fn without_empties(value: Value) -> Value {
+    let is_empty = |value: &Value| {
+        value.is_null() || *value == "" || *value == json!([]) || *value == json!({})
+    };
+    match value {
+        Value::Array(items) => items.into_iter().map(without_empties).collect(),
+        Value::Object(members) => {
+            let members = members
+                .into_iter()
+                .map(|(name, member)| (name, without_empties(member)));
+            members.filter(|(_, member)| !is_empty(member)).collect()
+        }
+        other => other,
+    }
 }
 
 /// An access request's id, which must stay one path segment.
@@ -162,7 +205,7 @@ fn entitlements(ask: &Ask) -> Result<Vec<Value>, String> {
 fn look_up(id: &str) -> Result<Option<Value>, String> {
     let fields = [("fields", "Id,State,RequesterId,NeedsAcknowledgement")];
     let request = core_request(Method::Get, &["AccessRequests", id], &fields, None);
-    let response = sallyport_guest::send(&request).map_err(failure::not_sent)?;
+    let response = http::send(&request).map_err(failure::not_sent)?;
     match response.status {
         404 => Ok(None),
         _ if response.succeeded() => access_request_in(&response.body).map(Some),

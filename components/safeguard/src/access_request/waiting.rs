@@ -26,7 +26,11 @@ pub fn is_settled(request: &Value) -> bool {
     let awaits_a_person = request["State"] == "PendingApproval"
         && request["IsEmergency"] != true
         && count("RequiredApprovalCount") > count("CurrentApprovalCount");
-    awaits_a_person || !matches!(phase(request), Phase::Undecided | Phase::PreparingAccount)
+    awaits_a_person || !is_on_its_way(request)
+}
+
+pub fn is_on_its_way(request: &Value) -> bool {
+    matches!(phase(request), Phase::Undecided | Phase::PreparingAccount)
 }
 
 /// `clock` is the appliance's `Date` header.
@@ -77,7 +81,10 @@ pub fn next_step(request: &Value, credential_kind: &str, clock: Option<&str>) ->
             "pending_approval_check_back",
             format!("The request is submitted but not yet available ({state})."),
         )
-        .suggest(check("later")),
+        .suggest(format!(
+            "{}. With waitSeconds, that call waits for the approval.",
+            check("later")
+        )),
     }
 }
 

@@ -1,7 +1,12 @@
 //! What the catalog says of a request's body. The appliance drops a property that it does not know
 //! and reports success, so a write that has one is not sent.
 
-use sallyport_guest::{Method, catalog::Upload, clip, http::BodySchema};
+use sallyport_guest::{
+    Method,
+    catalog::{Operation, Upload},
+    clip,
+    http::BodySchema,
+};
 use serde_json::Value;
 
 use super::{
@@ -44,6 +49,7 @@ pub fn check(call: &mut Call, route: &Route) -> Result<Checked, String> {
     };
     let body = call.parsed_body();
     let problems = match (operation.takes, &mut body_type) {
+        _ if call.with_file && call.body.is_none() => Vec::new(),
         // The gate refuses the uploads that it knows. This is for those of a later appliance.
         (Upload::Binary, _) if !route.is_refused(call) => {
             return Err("Nothing was sent: this operation takes a file. A person can upload it in the web client.".into());
@@ -67,14 +73,7 @@ pub fn check(call: &mut Call, route: &Route) -> Result<Checked, String> {
         }
         // A comment may be left out. Any other missing body lacks whatever an empty one does.
         (_, Some(body_type)) if !(takes_text && body.is_null()) => {
-            // A list of references takes `{"Id":n}` for entities whose other properties are required.
-            let is_by_reference =
-                body_type.root.arrays > 0 && !operation.template.contains("/Batch");
-            let extent = if call.method == Method::Patch || is_by_reference {
-                Extent::Partial
-            } else {
-                Extent::Whole
-            };
+            let extent = extent(call, operation, body_type);
             let empty = Value::Object(Default::default());
             body_check::check(
                 body_type,
@@ -95,6 +94,16 @@ pub fn check(call: &mut Call, route: &Route) -> Result<Checked, String> {
         problems,
         schema: read_only::schema(call, body_type),
     })
+}
+
+pub fn extent(call: &Call, operation: &Operation, body_type: &BodyType) -> Extent {
+    // A list of references takes `{"Id":n}` for entities whose other properties are required.
+    let is_by_reference = body_type.root.arrays > 0 && !operation.template.contains("/Batch");
+    if call.method == Method::Patch || is_by_reference || call.with_file {
+        Extent::Partial
+    } else {
+        Extent::Whole
+    }
 }
 
 /// The error for a body with properties that the appliance would ignore.

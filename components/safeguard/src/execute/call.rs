@@ -8,7 +8,7 @@ use sallyport_guest::{Arguments, Method, Service};
 
 use crate::target::{self, Pairs};
 
-pub const ARGUMENTS: [&str; 10] = [
+pub const ARGUMENTS: [&str; 13] = [
     "method",
     "path",
     "query",
@@ -19,6 +19,9 @@ pub const ARGUMENTS: [&str; 10] = [
     "allPages",
     "dryRun",
     "waitSeconds",
+    "with",
+    "saveAs",
+    "bodyFile",
 ];
 pub const QUOTE_IT: &str = "A lone comment or password is a JSON string, in its own double quotes.";
 const DEFAULT_WAIT_SECONDS: i64 = 10;
@@ -30,6 +33,7 @@ pub enum Format {
     Csv,
 }
 
+#[derive(Clone)]
 pub struct Call {
     pub method: Method,
     pub path: Vec<String>,
@@ -46,17 +50,26 @@ pub struct Call {
     pub all_pages: bool,
     pub dry_run: bool,
     pub wait_seconds: u32,
+    /// The gate holds a file to send with it.
+    pub with_file: bool,
 }
 
 impl Call {
     pub fn read(arguments: &Arguments) -> Result<Self, String> {
+        let call = Self::read_template(arguments)?;
+        match call.path.iter().find(|segment| is_placeholder(segment)) {
+            Some(placeholder) => Err(format!(
+                "Replace {placeholder} in `path` with a real value. List the collection to find ids."
+            )),
+            None => Ok(call),
+        }
+    }
+
+    /// Its path may hold placeholders.
+    pub fn read_template(arguments: &Arguments) -> Result<Self, String> {
         let method = target::parse_method(&arguments.required_text("method")?)?;
         let (path, mut query) = target::parse_path(&arguments.required_text("path")?)?;
-        if let Some(placeholder) = path.iter().find(|segment| is_placeholder(segment)) {
-            return Err(format!(
-                "Replace {placeholder} in `path` with a real value. List the collection to find ids."
-            ));
-        }
+
         query.extend(
             arguments
                 .value("query")
@@ -90,6 +103,7 @@ impl Call {
             jq: arguments.text("jq")?,
             all_pages: arguments.flag("allPages")?,
             dry_run: arguments.flag("dryRun")?,
+            with_file: arguments.text("bodyFile")?.is_some(),
             wait_seconds: u32::try_from(
                 arguments
                     .integer("waitSeconds")?
@@ -100,6 +114,9 @@ impl Call {
             .ok_or_else(|| format!("`waitSeconds` must be from 0 to {MAX_WAIT_SECONDS}."))?,
         };
         if call.is_read() {
+            if call.with_file {
+                return Err("`bodyFile` works only with POST or PUT.".into());
+            }
             if call
                 .body
                 .take()
@@ -140,6 +157,13 @@ impl Call {
 
     pub fn last_segment(&self) -> &str {
         self.path.last().map_or("", String::as_str)
+    }
+
+    /// Whether its query picks one page of a list.
+    pub fn names_a_page(&self) -> bool {
+        ["limit", "page"]
+            .iter()
+            .any(|option| query::get(&self.query, option).is_some())
     }
 
     #[cfg(test)]

@@ -28,6 +28,8 @@ pub struct Meta {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch: Option<Batch>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<Value>,

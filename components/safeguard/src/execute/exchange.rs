@@ -84,8 +84,7 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn send(&mut self, request: &http::Request) -> Result<Received, Stop> {
-        let response =
-            sallyport_guest::send(request).map_err(|failure| Stop::of(request, failure))?;
+        let response = http::send(request).map_err(|failure| Stop::of(request, failure))?;
         let retry_after = response
             .retry_after
             .as_ref()
@@ -142,6 +141,13 @@ impl Exchange {
             Ok(page)
         } else {
             Err(failure::not_json("something that is no list").into())
+        }
+    }
+
+    /// For a reply that was shortened.
+    pub fn forget_masks_unless_in(&mut self, data: &str) {
+        if !data.contains(sallyport_guest::MASK) {
+            self.masked.clear();
         }
     }
 

@@ -5,28 +5,32 @@
 
 mod advice;
 mod batch;
-mod body;
-mod body_check;
-mod body_type;
-mod call;
+pub mod body;
+pub mod body_check;
+pub mod body_type;
+mod brief;
+pub mod call;
 mod defaults;
 mod dry_run;
 mod envelope;
-mod exchange;
+pub mod exchange;
+mod join;
 mod key_paging;
-mod options;
+pub mod list;
+pub mod options;
 mod pages;
 mod paging;
 mod patch;
-mod query;
-mod read_only;
-mod route;
+pub mod query;
+pub mod read_only;
+pub mod route;
+mod save;
 mod shrink;
 mod table;
 mod task;
 mod walk;
 
-use sallyport_guest::{Arguments, Method, Notice, Outcome, catalog, http, query as jq};
+use sallyport_guest::{Arguments, Method, Notice, Outcome, http, query as jq};
 use serde::de::IgnoredAny;
 
 use self::{
@@ -39,7 +43,10 @@ use self::{
     paging::Page,
     route::Route,
 };
-use crate::context::{Answer, Context};
+use crate::{
+    context::{Answer, Context, no_folder},
+    undo,
+};
 
 /// A summary in `meta` may take one part in this many of the size cap.
 const SUMMARY_SHARE: usize = 4;
@@ -47,38 +54,42 @@ const SUMMARY_SHARE: usize = 4;
 pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     let mut call = Call::read(arguments)?;
     defaults::resolve_dates(context.now_ms, &mut call.query);
-    let fitting = if catalog::status().is_ok() {
-        catalog::route(&call.path)
-    } else {
-        Vec::new()
-    };
-    let route = Route::choose(&call, fitting)?;
-    let properties = || {
-        route
-            .operation
-            .as_ref()
-            .map(|known| catalog::properties(known.id))
-            .unwrap_or_default()
-    };
-    let mut warnings = options::check(&call, &route, arguments, properties)?;
+    let route = Route::of(&call)?;
+    let destination = save::destination(&mut call, arguments, context)?;
+    name_the_upload(&mut call, &route, context)?;
+    let wanted = brief::wanted(&mut call, &route);
+    let mut warnings = options::check(&call, &route, arguments, || route.properties())?;
     warnings.extend(route.ambiguity());
+    let joins = join::parse(arguments, &call)?;
     if let Some(program) = &call.jq {
-        jq::check(program)
+        jq::check(program, &join::names(&joins))
             .map_err(|error| format!("`jq` is not a valid program: {error}. Nothing was sent."))?;
     }
     defaults::window_from_filter(&mut call, &route);
     let checked = body::check(&mut call, &route)?;
 
     let mut exchange = Exchange::default();
+    let variables = join::read(joins, context, &mut exchange, &mut warnings)?;
     let mut reply = match fetch(&call, &route, &checked, context, &mut exchange) {
         Ok(reply) => reply,
         Err(Stop::SecretRoute) => {
             let redirect = exchange::redirect(&call).ok_or_else(|| Stop::SecretRoute.text())?;
             return redirect.render(call::Format::Json, &context.settings);
         }
-        Err(stop) => return Err(error_text(&call, stop, &checked.problems, &warnings)),
+        Err(stop) => {
+            return Err(error_text(&call, stop, &checked.problems, &warnings) + &undo::line());
+        }
     };
     let has_data = !exchange.withheld_a_body();
+    if reply.sent_write {
+        let (id, notice) = undo::id_and_notice();
+        reply.meta.undo = id;
+        reply.meta.notices.extend(notice);
+        if call.jq.is_none() {
+            brief::shorten(&call, &route, &wanted, &mut reply);
+            exchange.forget_masks_unless_in(&reply.data);
+        }
+    }
     reply.meta.notices.extend(warnings);
     if reply.meta.count.is_none() {
         reply.meta.notices.extend(
@@ -103,9 +114,12 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
             .extend(advice::default_window(&call, &route));
     }
     if let Some(program) = call.jq.as_deref().filter(|_| has_data && !call.dry_run) {
-        project(program, context, &mut reply)?;
+        project(program, variables, context, &mut reply)?;
     } else if reply.meta.count.is_some() {
         reply.data = "null".into();
+    }
+    if let Some(destination) = destination.filter(|_| !call.dry_run) {
+        return save::outcome(&destination, reply);
     }
     // A total over some of the rows must not pass for the answer.
     let is_partial_total = reply.meta.partial && call.jq.is_some();
@@ -114,6 +128,25 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
         is_error,
         ..reply.render(call.format, &context.settings)?
     })
+}
+
+/// A secure file keeps its own name, unless the call gives one.
+fn name_the_upload(call: &mut Call, route: &Route, context: &Context) -> Result<(), String> {
+    if !call.with_file {
+        return Ok(());
+    }
+    let name = context
+        .files
+        .upload
+        .as_ref()
+        .ok_or_else(|| no_folder("bodyFile"))?;
+    let takes_name = route
+        .takes("fileName")
+        .unwrap_or_else(|| call.last_segment().eq_ignore_ascii_case("SecureFile"));
+    if takes_name && query::get(&call.query, "fileName").is_none() {
+        query::set(&mut call.query, "fileName", name);
+    }
+    Ok(())
 }
 
 fn fetch(
@@ -144,10 +177,8 @@ fn read(
     exchange: &mut Exchange,
 ) -> Result<Reply, Stop> {
     let is_paged = defaults::is_paged(call, route);
-    let names_a_page = ["limit", "page"]
-        .iter()
-        .any(|option| query::get(&call.query, option).is_some());
-    let wants_every_page = call.all_pages || (call.jq.is_some() && !names_a_page);
+
+    let wants_every_page = call.all_pages || (call.jq.is_some() && !call.names_a_page());
     if wants_every_page && is_paged && !call.counts() {
         return walk::all_pages(call, route, context.now_ms, exchange);
     }
@@ -237,13 +268,19 @@ fn write(
 }
 
 /// Replaces the reply's data with the program's output.
-fn project(program: &str, context: &Context, reply: &mut Reply) -> Result<(), String> {
-    let output = jq::run(program, &reply.data, context.now_ms / 1000).and_then(|output| {
-        // jq has values that JSON lacks, such as `nan`.
-        serde_json::from_str::<IgnoredAny>(&output)
-            .map_err(|_| "its output is not JSON".to_owned())?;
-        Ok(output)
-    });
+fn project(
+    program: &str,
+    variables: Vec<(String, String)>,
+    context: &Context,
+    reply: &mut Reply,
+) -> Result<(), String> {
+    let output =
+        jq::run(program, &reply.data, &variables, context.now_ms / 1000).and_then(|output| {
+            // jq has values that JSON lacks, such as `nan`.
+            serde_json::from_str::<IgnoredAny>(&output)
+                .map_err(|_| "its output is not JSON".to_owned())?;
+            Ok(output)
+        });
     let output = match output {
         Ok(output) => output,
         // An error here would read as a failed write, and invite a second one.

@@ -1,7 +1,11 @@
 //! Which service and catalog operation a call is for. Without a catalog, the path's first segment decides.
 
 use super::call::Call;
-use sallyport_guest::{Method, Notice, Service, catalog::Operation, http};
+use sallyport_guest::{
+    Method, Notice, Service,
+    catalog::{self, Operation},
+    http,
+};
 
 use crate::target::{self, Pairs};
 
@@ -42,6 +46,23 @@ pub struct Route {
 }
 
 impl Route {
+    pub fn of(call: &Call) -> Result<Self, String> {
+        let fitting = if catalog::status().is_ok() {
+            catalog::route(&call.path)
+        } else {
+            Vec::new()
+        };
+        Self::choose(call, fitting)
+    }
+
+    /// The property paths of its reply.
+    pub fn properties(&self) -> Vec<String> {
+        self.operation
+            .as_ref()
+            .map(|known| catalog::properties(known.id))
+            .unwrap_or_default()
+    }
+
     /// `fitting` is the catalog's answer for the call's path, closest first.
     pub fn choose(call: &Call, mut fitting: Vec<Operation>) -> Result<Self, String> {
         if let (Some(chosen), Some(home)) =
@@ -97,6 +118,7 @@ impl Route {
         http::Request {
             query,
             body: call.body.clone(),
+            with_file: call.with_file,
             ..http::Request::new(self.service, call.method, call.path.clone())
         }
     }

@@ -4,29 +4,28 @@ use std::{sync::Arc, time::Duration};
 
 use askama::Template;
 use http::StatusCode;
-use sallyport_gate::{Item, Report, StepPreview, Stop, Wanted};
+use sallyport_gate::{Cause, Item, Link, Overview, Report, Stop};
 use sallyport_host::LinkState;
-use sallyport_policy::{Admitted, Blank, Rule, visible};
+use sallyport_policy::{Blank, Rule, visible};
 use sallyport_upstream::Token;
-use serde_json::Value;
 use tracing::Instrument;
 
 use super::{
     fields::label,
     opened::Opened,
+    outcome,
     problem::{Problem, rejection},
     review::OpenReview,
 };
 use crate::page::{
     browser::{Browser, SIGN_IN_SECONDS, with_cookie},
-    html::{self, Ability, Page},
+    html::{Ability, Page},
     params::Params,
     reply::Reply,
 };
 
 /// After this, the person's sign-in is revoked.
 pub(super) const TIME_TO_DECIDE: Duration = Duration::from_secs(SIGN_IN_SECONDS as u64);
-const BACK_TO_ASSISTANT: &str = "Close this tab, and tell your assistant.";
 const CHANGED: &str =
     "Nothing was sent: someone changed these values meanwhile. This is what would happen now.";
 
@@ -37,8 +36,7 @@ struct ReviewPage<'a> {
     csrf: &'a str,
     link: &'a str,
     review: &'a str,
-    appliance: &'a str,
-    steps: &'a [StepPreview],
+    overview: &'a Overview,
     inputs: Vec<Input>,
     problem: Option<String>,
 }
@@ -56,36 +54,28 @@ pub(super) async fn review(
     token: Arc<Token>,
     problem: Option<String>,
 ) -> Result<Reply, Problem> {
-    let mut gate = opened.gate(token.clone());
-    let reviewed = async {
-        let requests = changes(gate.admit()?)?;
-        let bare_labels: Vec<_> = requests
-            .iter()
-            .map(|request| label(request.target.path.last()))
-            .collect();
-        Ok::<_, Problem>((gate.review(requests).await?, bare_labels))
-    };
-    let (review, bare_labels) = match reviewed.await {
-        Ok(reviewed) => reviewed,
-        Err(problem) => {
+    let review = match opened.gate(token.clone()).review().await {
+        Ok(review) => review,
+        Err(halt) => {
             opened.safeguard.revoke(&token).await;
-            return Err(problem);
+            return Err(halt.into());
         }
     };
     let open = OpenReview {
         token: token.expose().to_owned(),
-        digest: review.digest(),
+        digest: review.overview.digest.clone(),
         link: opened.encoded.clone(),
     };
     let (field, cookie) = open.park(browser).ok_or(Problem::NotStarted)?;
 
-    let steps = &review.preview.steps;
+    let overview = &review.overview;
     let mut inputs = Vec::new();
-    for ((blanks, step), bare_label) in review.blanks.iter().zip(steps).zip(&bare_labels) {
+    for ((blanks, last_segment), step) in review.blanks.iter().zip(&overview.steps) {
+        let row = overview.groups.as_ref().map(|_| &step.name);
         inputs.extend(
             blanks
                 .iter()
-                .map(|blank| Input::new(blank, &step.items, bare_label)),
+                .map(|blank| Input::new(blank, &step.items, row, last_segment)),
         );
     }
     let page = &Page::new(
@@ -102,8 +92,7 @@ pub(super) async fn review(
             csrf,
             link: &opened.url(),
             review: &field,
-            appliance: &review.preview.appliance,
-            steps,
+            overview,
             inputs,
             problem,
         };
@@ -158,100 +147,62 @@ async fn act(
     typed: Option<Vec<String>>,
 ) -> Next {
     let mut gate = opened.gate(token.clone());
-    let server = &opened.safeguard.server;
-    let outcome = match (gate.admit().map_err(Problem::from).and_then(changes), typed) {
-        (Err(problem), _) => Err(problem),
-        (Ok(requests), None) => {
-            gate.decline(&requests).await;
-            let lines = [
-                "You cancelled this change.".into(),
-                BACK_TO_ASSISTANT.into(),
-            ];
-            Ok((html::done("Nothing was sent", &lines), LinkState::Declined))
+    let (reply, state) = match typed {
+        None => {
+            gate.decline().await;
+            (Ok(outcome::cancelled()), Some(LinkState::Declined))
         }
-        (Ok(requests), Some(typed)) => {
-            let blanks: usize = requests.iter().map(|request| request.blanks.len()).sum();
-            if typed.len() < blanks {
-                return Next::ReviewAgain("Nothing was sent: fill in every field.".into());
-            }
+        Some(typed) => {
             let typed: Vec<_> = typed.iter().map(String::as_str).collect();
-            match gate.send(requests, &digest, &typed).await {
-                Err(Stop::Refused(refusal)) if refusal.rule == Rule::ChangedMeanwhile => {
-                    return Next::ReviewAgain(CHANGED.into());
-                }
-                // Such as a password that is too weak.
-                Ok(Report { responses, .. })
-                    if blanks > 0 && matches!(&responses[..], [only] if only.status == 400) =>
-                {
-                    return Next::ReviewAgain(visible(&rejection(&responses[0])));
-                }
-                Ok(report) => sent(report).map(|reply| (reply, LinkState::Used)),
-                Err(stop) => Err(stop.into()),
+            let report = gate
+                .send(&digest, &typed)
+                .await
+                .unwrap_or_else(Report::from);
+            if let Some(why) = mendable(&report, &opened.link, !typed.is_empty()) {
+                return Next::ReviewAgain(why);
             }
+            let reply = outcome::sent(report, opened.link.has_rows, &gate.undoable());
+            let state = reply.is_ok().then_some(LinkState::Used);
+            (reply, state)
         }
     };
     opened.safeguard.revoke(&token).await;
-    Next::Finished(outcome.map(|(reply, state)| {
-        server.note_link(state);
-        reply
-    }))
+    if let Some(state) = state {
+        opened.safeguard.server.note_link(state);
+    }
+    Next::Finished(reply)
 }
 
-fn sent(report: Report) -> Result<Reply, Problem> {
-    if let Some(stop) = report.stop {
-        return Err(stop.into());
-    }
-    if let Some(failed) = report
-        .responses
-        .iter()
-        .find(|response| !response.succeeded())
-    {
-        return Err(Problem::Refused(rejection(failed)));
-    }
-    // A batch answers 200 however many of its items fail.
-    let replies: Vec<_> = report
-        .responses
-        .iter()
-        .map(|response| response.json())
-        .collect();
-    let items = replies
-        .iter()
-        .filter_map(Value::as_array)
-        .flat_map(|items| items.iter().zip(1..));
-    let failure = |(item, number): (&Value, usize)| {
-        let cause = item["Error"]["Message"].as_str().unwrap_or_default();
-        (item["IsSuccess"] == false).then(|| visible(&format!("Item {number} failed. {cause}")))
-    };
-    let mut lines: Vec<_> = items.filter_map(failure).collect();
-    let title = if lines.is_empty() {
-        "The change was sent"
-    } else {
-        "Sent, but not all of it worked"
-    };
-    if lines.is_empty() {
-        lines.push("The appliance accepted it.".into());
-    }
-    lines.push(BACK_TO_ASSISTANT.into());
-    Ok(html::done(title, &lines))
-}
-
-fn changes(wanted: Wanted) -> Result<Vec<Admitted>, Problem> {
-    match wanted {
-        Wanted::Change(requests) => Ok(requests),
-        Wanted::Credential(_) => Err(Problem::BadLink),
+/// Why nothing was changed, if the person can mend that.
+fn mendable(report: &Report, link: &Link, has_typed: bool) -> Option<String> {
+    let is_lone_request = !link.has_rows && link.parked_as.is_none();
+    match &report.halt.as_ref()?.cause {
+        Cause::Stop(Stop::Refused(refusal)) if report.rows.is_empty() || is_lone_request => {
+            match refusal.rule {
+                Rule::ChangedMeanwhile => Some(CHANGED.into()),
+                Rule::Untyped => Some("Nothing was sent: fill in every field.".into()),
+                _ => None,
+            }
+        }
+        // Such as a password that is too weak.
+        Cause::Rejected(response) if has_typed && is_lone_request && response.status == 400 => {
+            Some(visible(&rejection(response)))
+        }
+        _ => None,
     }
 }
 
 impl Input {
-    /// A body that is the secret itself has no property to name it, and gets `bare_label`.
-    fn new(blank: &Blank, items: &[Item], bare_label: &str) -> Self {
+    /// A body that is the secret itself has no property to name it, and is named after its path.
+    fn new(blank: &Blank, items: &[Item], row: Option<&String>, last_segment: &str) -> Self {
         let is_position = |step: &&String| step.parse::<usize>().is_ok();
         let property = blank.path.iter().rfind(|step| !is_position(step));
-        let name = property.map_or(bare_label.to_owned(), |property| label(property));
+        let name = label(property.map_or(last_segment, String::as_str));
         let row = blank
             .path
             .first()
-            .and_then(|step| items.get(step.parse::<usize>().ok()?)?.label.as_ref());
+            .and_then(|step| items.get(step.parse::<usize>().ok()?)?.label.as_ref())
+            .or(row);
         Self {
             has_lines: name.ends_with("rivate key") || name.contains("ertificate"),
             label: visible(&row.map_or(name.clone(), |row| format!("{name} for {row}"))),

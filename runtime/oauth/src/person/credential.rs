@@ -61,7 +61,7 @@ pub(super) async fn show(
     token: Arc<Token>,
 ) -> Result<Reply, Problem> {
     let noun = noun(&request);
-    let fetched = opened.gate(token.clone()).fetch(request).await;
+    let fetched = opened.gate(token.clone()).fetch().await;
     opened.safeguard.revoke(&token).await;
     let fetched = fetched?;
     let Some(secret) = &fetched.secret else {

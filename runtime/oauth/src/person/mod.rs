@@ -8,6 +8,7 @@ mod change;
 mod credential;
 mod fields;
 mod opened;
+mod outcome;
 mod problem;
 mod review;
 mod sign_in;
@@ -153,7 +154,7 @@ impl PersonsPage {
                     async move { credential::show(&opened, *request, redeeming.await?).await };
                 tokio::spawn(showing.in_current_span()).await?
             }
-            Wanted::Change(_) => {
+            Wanted::Change { .. } => {
                 let safeguard = self.safeguard.clone();
                 let lending = async move {
                     let token = redeeming.await?;
@@ -179,10 +180,8 @@ fn start_page(browser: &Browser<'_>, opened: &Opened, wanted: &Wanted) -> Reply 
             };
             (title, Some(credential::request_line(request)), cautions)
         }
-        Wanted::Change(requests) if requests.iter().any(|request| !request.blanks.is_empty()) => {
-            ("Type a secret", None, &[][..])
-        }
-        Wanted::Change(_) => ("Approve a change", None, &[][..]),
+        Wanted::Change { has_blanks: true } => ("Type a secret", None, &[][..]),
+        Wanted::Change { .. } => ("Approve a change", None, &[][..]),
     };
     let (page, appliance) = (&Page::new(title, Ability::Form), opened.rsts.origin.host());
     let reply = browser.with_form(|csrf| {

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::{Response, StatusCode};
-use sallyport_gate::Stop;
+use sallyport_gate::{Cause, Halt, Stop};
 use sallyport_policy::{Refusal, visible};
 use sallyport_safeguard_session::SignInError;
 use tokio::task::JoinError;
@@ -20,6 +20,14 @@ pub(super) enum Problem {
 }
 
 impl Problem {
+    /// For a page that has more to say.
+    pub fn cause(self) -> String {
+        match self {
+            Self::Refused(why) | Self::OutcomeUnknown(why) => why,
+            _ => "The sign-in has ended.".into(),
+        }
+    }
+
     /// `again` is the link, if it is known.
     pub fn page(self, again: Option<&str>) -> Reply {
         let start_again = match again {
@@ -68,6 +76,16 @@ impl From<Stop> for Problem {
                 "Nothing was changed, because the present state could not be read. {}",
                 rejection(&response)
             )),
+        }
+    }
+}
+
+impl From<Halt> for Problem {
+    fn from(halt: Halt) -> Self {
+        match halt.cause {
+            Cause::Stop(stop) => stop.into(),
+            Cause::Rejected(response) => Self::Refused(rejection(&response)),
+            Cause::Reported(failures) => Self::Refused(failures.join(" ")),
         }
     }
 }

@@ -3,12 +3,7 @@
 use sallyport_policy::{Actor, Effects, Method, Refusal, Route, Rule, Target};
 use serde_json::{Value, json};
 
-use crate::{
-    names::also_masked,
-    probe,
-    routes::{self, option_name},
-    scope::RETRIEVE_CREDENTIAL,
-};
+use crate::{names::also_masked, probe, routes::option_name, scope::RETRIEVE_CREDENTIAL};
 
 const KEY_FORMATS: [&str; 3] = ["OpenSsh", "Ssh2", "Putty"];
 
@@ -50,20 +45,6 @@ pub(crate) fn credential_request(
     }
     let reason = format!("it holds an option or a body that {RETRIEVE_CREDENTIAL} never sends");
     Err(Refusal::new(Rule::Malformed, reason))
-}
-
-/// The appliance would store no bytes, or the JSON itself, in place of the file that it has.
-pub(crate) fn no_upload(target: &Target) -> Result<(), Refusal> {
-    if target.method == Method::Get {
-        return Ok(());
-    }
-    let row = routes::find(&target.api, target.method, target.path.segments());
-    if row.is_some_and(|row| row.has("upload")) {
-        let reason = "this operation takes a file, and none was given. \
-            A person can upload it in the appliance's web client";
-        return Err(Refusal::new(Rule::NeedsFile, reason));
-    }
-    Ok(())
 }
 
 /// Query options could be used to guess a masked value piece by piece.

@@ -1,17 +1,17 @@
 //! How Safeguard stores, links and names its entities.
 
 use sallyport_policy::{
-    Change, Effects, Entities, MASK, Method, Part, Request, Segment, Target, Unmasked, Write,
-    WriteKind, fold,
+    Bin, Carriage, Change, Effects, Entities, MASK, Method, Receipt, Refusal, Request, Segment,
+    Target, Unmasked, Upload, Write, WriteKind,
 };
 use serde_json::Value;
 
 use crate::{
-    checkout,
+    checkout, files,
     mask::Masker,
-    names::words,
-    review,
+    reversal, review,
     routes::{self, Row},
+    write,
 };
 
 /// A property, or the last segment of a path, and the list in which its ids can be looked up.
@@ -67,10 +67,7 @@ impl Entities for SafeguardEntities {
     }
 
     fn describe(&self, target: &Target) -> Write {
-        match routes::find(&target.api, target.method, target.path.segments()) {
-            Some(row) => describe_known(row, target),
-            None => describe_unknown(target),
-        }
+        write::describe(target)
     }
 
     fn review(&self, target: &Target, kind: WriteKind, change: &Change) -> Option<&'static str> {
@@ -128,6 +125,36 @@ impl Entities for SafeguardEntities {
 
     fn current_user(&self) -> Request {
         Request::get("Core", vec!["Me".into()]).with_option("fields", "Id,Name")
+    }
+
+    fn carriage(
+        &self,
+        target: &Target,
+        effects: Effects,
+        file: &Upload,
+    ) -> Result<Carriage, Refusal> {
+        files::carriage(target, effects, file)
+    }
+
+    fn bin(&self, list: &str, id: i64) -> Option<Bin> {
+        reversal::bin(list, id)
+    }
+
+    fn receipt<'a>(&self, reply: &'a Value) -> Receipt<'a> {
+        reversal::receipt(reply)
+    }
+
+    fn reference_to(&self, item: &Value) -> Value {
+        if member(item, "Id").is_none() {
+            return item.clone();
+        }
+        let keys = ["Id", "ScopeItemType"].into_iter();
+        keys.filter_map(|key| Some((key, member(item, key)?.clone())))
+            .collect()
+    }
+
+    fn only(&self, list: Request, ids: &[i64]) -> Request {
+        list.with_option("filter", among("Id", ids))
     }
 
     fn rows(&self, list: &str, ids: &[i64]) -> Request {
@@ -201,143 +228,11 @@ impl Entities for SafeguardEntities {
     }
 }
 
-fn describe_known(row: &'static Row, target: &Target) -> Write {
-    let path = target.path.segments();
-    let template: Vec<_> = row.segments().collect();
-    let last = template[template.len() - 1];
-    let last_literal = template
-        .iter()
-        .rfind(|part| !part.starts_with('{'))
-        .copied()
-        .unwrap_or_default();
-    let is_readable = |path: &[String]| {
-        routes::find(&target.api, Method::Get, path)
-            .is_some_and(|read| !read.effects.contains(Effects::REVEALS))
-    };
-    // Only a list has rows below it, so a POST to one creates a row.
-    let child = [path, &["0".to_owned()]].concat();
-    let is_list = [Method::Put, Method::Delete]
-        .iter()
-        .any(|method| routes::find(&target.api, *method, &child).is_some());
-    let is_whole_entity = !row.effects.contains(Effects::SETS_SECRET) && is_readable(path);
-
-    // With the number of final segments that the verb stands for.
-    let (kind, verb, verb_segments) = match (row.method, last) {
-        (_, "{operation}") if fold(target.path.last()) == "add" => {
-            (WriteKind::EditList(last_literal), "Add to".into(), 1)
-        }
-        (_, "{operation}") => (WriteKind::EditList(last_literal), "Remove from".into(), 1),
-        (_, "BatchDelete") => (WriteKind::DeleteRows, "Delete".into(), 1),
-        (_, "BatchUpdate") => (WriteKind::ReplaceRows, "Change".into(), 1),
-        (_, "BatchCreate") => (WriteKind::Batch, "Create".into(), 1),
-        (_, batch) if batch.starts_with("Batch") => (WriteKind::Batch, action(batch), 1),
-        (Method::Delete, _) => (WriteKind::Delete, "Delete".into(), 0),
-        (Method::Put, _) if row.has("list") => {
-            (WriteKind::ReplaceList(last_literal), "Replace".into(), 0)
-        }
-        (Method::Put, _) if is_whole_entity => (WriteKind::Replace, "Change".into(), 0),
-        (Method::Put, _) => (WriteKind::Other, "Set".into(), 0),
-        _ if is_list || last.starts_with('{') => (WriteKind::Other, "Create in".into(), 0),
-        _ => (WriteKind::Other, action(last), 1),
-    };
-
-    let mut parts: Vec<Part> = Vec::new();
-    for (position, segment) in template[..template.len() - verb_segments]
-        .iter()
-        .enumerate()
-    {
-        let prefix = &path[..=position];
-        if !segment.starts_with('{') {
-            parts.push(Part {
-                noun: words(segment).join(" "),
-                path: None,
-            });
-        } else if let Some(list) = parts.pop_if(|part| part.path.is_none()) {
-            parts.push(Part {
-                noun: singular(&list.noun),
-                path: Some(prefix.to_vec()),
-            });
-        } else {
-            parts.push(Part {
-                noun: "item".into(),
-                path: Some(prefix.to_vec()),
-            });
-        }
-    }
-    parts.reverse();
-
-    // An edit sends a whole entity back, so it also races with writes to the paths below that entity.
-    let lock = match template.get(1) {
-        Some(second) if second.starts_with('{') => Some(lock_key(&path[..2])),
-        _ => (row.method == Method::Put).then(|| lock_key(path)),
-    };
-    let list = match kind {
-        WriteKind::ReplaceRows | WriteKind::DeleteRows => row
-            .template
-            .trim_start_matches("/v4/")
-            .rsplit_once('/')
-            .map(|(list, _)| list),
-        WriteKind::Delete if template.len() == 2 => Some(template[0]),
-        _ => None,
-    };
-    Write {
-        kind,
-        verb,
-        parts,
-        list,
-        lock,
-    }
-}
-
-fn describe_unknown(target: &Target) -> Write {
-    let kind = if target.method == Method::Put {
-        WriteKind::Replace
-    } else {
-        WriteKind::Other
-    };
-    let parts = vec![Part {
-        noun: format!("/v4{}", target.path),
-        path: None,
-    }];
-    let lock = (kind == WriteKind::Replace).then(|| lock_key(target.path.segments()));
-    Write {
-        kind,
-        verb: format!("Send {} to", target.method),
-        parts,
-        list: None,
-        lock,
-    }
-}
-
 /// False where an action's name only happens to stand in the place of an id.
 fn has_ids(row: &Row, path: &[String]) -> bool {
     let mut segments = row.operation().segments.into_iter().zip(path);
     segments
         .all(|(segment, given)| !matches!(segment, Segment::Number) || given.parse::<i64>().is_ok())
-}
-
-/// `ChangePassword` as `Change password:`.
-fn action(segment: &str) -> String {
-    let mut verb = words(segment).join(" ") + ":";
-    verb[..1].make_ascii_uppercase();
-    verb
-}
-
-fn singular(plural: &str) -> String {
-    match plural.strip_suffix("ies") {
-        Some(stem) => format!("{stem}y"),
-        None => plural.strip_suffix('s').unwrap_or(plural).to_owned(),
-    }
-}
-
-/// The same for every spelling of a path, such as `Users/7` and `users/07`.
-fn lock_key(path: &[String]) -> String {
-    let canonical = |segment: &String| {
-        segment
-            .parse::<i64>()
-            .map_or_else(|_| fold(segment), |id| id.to_string())
-    };
-    path.iter().map(canonical).collect::<Vec<_>>().join("/")
 }
 
 fn among(property: &str, ids: &[i64]) -> String {

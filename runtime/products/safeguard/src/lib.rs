@@ -5,6 +5,7 @@ mod certificate;
 mod check;
 mod checkout;
 mod entities;
+mod files;
 mod mask;
 mod names;
 mod probe;
@@ -12,11 +13,14 @@ mod product;
 #[cfg(test)]
 mod properties;
 mod prose;
+mod reversal;
 mod review;
 mod routes;
 mod scope;
 mod screen;
+mod write;
 
+pub use files::{NamedFiles, mask_rows, named_files};
 pub use product::{Safeguard, WIRE, parse_rules, tool_settings};
 pub use routes::{Row, SERVICES, table};
-pub use scope::{EXECUTE, RETRIEVE_CREDENTIAL};
+pub use scope::{APPLY, EXECUTE, RETRIEVE_CREDENTIAL};

@@ -10,7 +10,7 @@ use crate::{
     check,
     entities::SafeguardEntities,
     routes::{self, Row, SERVICES, table},
-    scope::{EXECUTE, Scope},
+    scope::{APPLY, EXECUTE, Scope},
     screen,
 };
 
@@ -55,7 +55,7 @@ impl Product for Safeguard {
         }
         let is_in_scope = match actor {
             // `check` turns Execute away from a secret route, once the guards have had their say.
-            Actor::Tool(EXECUTE) => true,
+            Actor::Tool(EXECUTE | APPLY) => true,
             Actor::Tool(tool) => Scope::of(tool).is_some_and(|scope| scope.includes(row)),
             Actor::Gate => target.method == Method::Get && Scope::AllButSecretRoutes.includes(row),
         };
@@ -67,7 +67,9 @@ impl Product for Safeguard {
         }
         let mut route = row.map_or_else(|| routes::cautious_route(target), |row| row.route(target));
         // Disconnect may always sign out. Through Execute, that is a change like any other.
-        if actor == Actor::Tool(EXECUTE) && route.effects.contains(Effects::SIGNS_OUT) {
+        if matches!(actor, Actor::Tool(EXECUTE | APPLY))
+            && route.effects.contains(Effects::SIGNS_OUT)
+        {
             route.effects = Effects::WRITE | Effects::SIGNS_OUT;
         }
         Ok(route)
@@ -83,7 +85,7 @@ impl Product for Safeguard {
         if route.effects.contains(Effects::REVEALS) {
             check::credential_request(actor, route, target, body)?;
         }
-        check::no_upload(target)?;
+
         check::no_probe(route, target)
     }
 
@@ -91,6 +93,11 @@ impl Product for Safeguard {
         let mut open = table().iter().filter(|row| !row.has("never"));
         match Scope::of(tool) {
             None => false,
+            Some(_) if tool == APPLY => open.any(|row| {
+                row.effects.contains(Effects::WRITE)
+                    && !row.effects.contains(Effects::REVEALS)
+                    && may_permit(guards, row)
+            }),
             Some(Scope::Routes([]) | Scope::AllButSecretRoutes) => true,
             Some(Scope::Routes([main, ..])) => {
                 open.any(|row| (row.method, row.template) == *main && may_permit(guards, row))

@@ -53,7 +53,7 @@ const CAUTIONS: [(&str, &str); 5] = [
 ];
 
 /// The table's words that are neither an effect nor a caution.
-const OTHER_WORDS: [&str; 4] = ["restorable", "list", "upload", "never"];
+const OTHER_WORDS: [&str; 3] = ["restorable", "list", "never"];
 
 /// One line of `data/routes.tsv`, whose head defines its words.
 #[derive(Debug)]

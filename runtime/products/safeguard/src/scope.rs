@@ -8,7 +8,11 @@ use sallyport_policy::{
 use crate::routes::Row;
 
 pub const RETRIEVE_CREDENTIAL: &str = "Safeguard_RetrieveCredential";
+pub const APPLY: &str = "Safeguard_Apply";
 pub const EXECUTE: &str = "Safeguard_Execute";
+
+/// Read while waiting for an approval.
+const REQUEST_STATE: (Method, &str) = (Get, "/v4/AccessRequests/{id}");
 
 #[derive(Clone, Copy)]
 pub(crate) enum Scope {
@@ -38,7 +42,7 @@ impl Scope {
                 (Get, "/v4/Me"),
             ]),
             RETRIEVE_CREDENTIAL => Self::SecretRoutes,
-            EXECUTE => Self::AllButSecretRoutes,
+            EXECUTE | APPLY => Self::AllButSecretRoutes,
             _ => return None,
         })
     }
@@ -50,7 +54,9 @@ impl Scope {
             Self::Routes(routes) => {
                 row.is_some_and(|row| routes.contains(&(row.method, row.template)))
             }
-            Self::SecretRoutes => reveals,
+            Self::SecretRoutes => {
+                reveals || row.is_some_and(|row| (row.method, row.template) == REQUEST_STATE)
+            }
             Self::AllButSecretRoutes => !reveals,
         }
     }

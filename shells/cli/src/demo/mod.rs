@@ -1,5 +1,6 @@
 //! The simulated appliances from the command line: the tour, `--demo`, and `demo serve`.
 
+mod client;
 mod tour;
 
 use std::{path::PathBuf, process::ExitCode};

@@ -1,151 +1,16 @@
-//! The tour: rmcp's client drives this same binary over stdio. A step that does not go as told fails the tour.
+//! The tour: an agent's day against the simulators. A step that does not go as told fails the tour.
 
-use std::process::{ExitCode, Stdio};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use rmcp::{RoleClient, ServiceExt, model::CallToolRequestParams, service::RunningService};
-use sallyport_demo::{CANARY, PASSWORD, Simulator};
-use serde_json::{Map, Value, json};
-use tokio::process::{Child, Command};
+use anyhow::{Result, ensure};
+use sallyport_demo::{PASSWORD, Simulator};
+use serde_json::json;
 
-use crate::{call::text_of, output::print};
+use super::client::{Client, Person, Shown, Step};
+use crate::output::print;
 
 const EXECUTE: &str = "Safeguard_Execute";
-const WIDTH: usize = 146;
-
-struct Step {
-    story: &'static str,
-    tool: &'static str,
-    arguments: Value,
-    /// Words that the result must hold.
-    expected: &'static str,
-    shown: Shown,
-}
-
-/// The part of a result that is worth reading.
-enum Shown {
-    Text,
-    /// The first line that holds this text.
-    LineWith(&'static str),
-    /// These fields of the object, or of each row, at a JSON pointer.
-    Fields(&'static str, &'static [&'static str]),
-}
-
-impl Shown {
-    fn lines(&self, result: &Value) -> Option<Vec<String>> {
-        let (part, names) = match self {
-            Self::Text => return Some(result.as_str()?.lines().map(str::to_owned).collect()),
-            Self::LineWith(text) => {
-                let line = result.as_str()?.lines().find(|line| line.contains(text))?;
-                return Some(vec![line.to_owned()]);
-            }
-            Self::Fields(pointer, names) => (result.pointer(pointer)?, names),
-        };
-        let line = |row: &Value| {
-            let fields = names
-                .iter()
-                .map(|name| Some(format!("{name}: {}", plain(row.get(name)?))));
-            Some(fields.collect::<Option<Vec<_>>>()?.join("   "))
-        };
-        part.as_array()
-            .map_or(std::slice::from_ref(part), Vec::as_slice)
-            .iter()
-            .map(line)
-            .collect()
-    }
-}
-
-struct Client {
-    service: RunningService<RoleClient, ()>,
-    server: Child,
-}
-
-impl Client {
-    async fn start(arguments: &[&str], variables: &[(&str, &str)]) -> Result<Self> {
-        let mut command = Command::new(std::env::current_exe()?);
-        // The person's own settings must not point the tour at a real appliance. Windows needs SYSTEMROOT for sockets.
-        command
-            .env_clear()
-            .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
-        command
-            .args(arguments)
-            .envs(variables.iter().copied())
-            .env("SALLYPORT_LOG_LEVEL", "warn")
-            .current_dir(std::env::temp_dir());
-        let mut server = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()?;
-        let pipes = server
-            .stdout
-            .take()
-            .zip(server.stdin.take())
-            .context("the server has no pipes")?;
-        Ok(Self {
-            service: ().serve(pipes).await?,
-            server,
-        })
-    }
-
-    /// Tells the step, shows its call and a part of the result, and returns the whole result.
-    async fn play(
-        &self,
-        Step {
-            story,
-            tool,
-            arguments,
-            expected,
-            shown,
-        }: Step,
-    ) -> Result<Value> {
-        print(&format!("\n{story}\n  > {tool}"))?;
-        let arguments: Map<String, Value> = serde_json::from_value(arguments)?;
-        for (name, value) in &arguments {
-            print(&format!("  >   {name}: {}", plain(value)))?;
-        }
-        let request = CallToolRequestParams::new(tool).with_arguments(arguments);
-        let text = text_of(&self.service.call_tool(request).await?);
-        ensure!(
-            !text.contains(CANARY),
-            "the result of {tool} holds a secret"
-        );
-        ensure!(
-            text.contains(expected),
-            "the tour expected `{expected}`, but got: {text}"
-        );
-        let result = serde_json::from_str(&text).unwrap_or(text.into());
-        for line in shown
-            .lines(&result)
-            .with_context(|| format!("the tour cannot show this result: {result}"))?
-        {
-            print(&format!("  < {}", cut(&line)))?;
-        }
-        Ok(result)
-    }
-
-    async fn stop(mut self) -> Result<()> {
-        self.service.cancel().await?;
-        ensure!(
-            self.server.wait().await?.success(),
-            "the server did not end cleanly"
-        );
-        Ok(())
-    }
-}
-
-fn plain(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
-}
-
-fn cut(line: &str) -> String {
-    line.char_indices().nth(WIDTH).map_or_else(
-        || line.to_owned(),
-        |(end, _)| format!("{}...", &line[..end]),
-    )
-}
+const APPLY: &str = "Safeguard_Apply";
 
 pub(super) async fn play(appliance: &Simulator) -> Result<ExitCode> {
     print(
@@ -158,15 +23,21 @@ pub(super) async fn play(appliance: &Simulator) -> Result<ExitCode> {
 
 async fn safeguard(appliance: &Simulator) -> Result<()> {
     let (host, pin) = (appliance.host(), appliance.cert_sha256());
+    let journal = tempfile::tempdir()?;
+    let journal_dir = journal.path().to_string_lossy();
     let variables = [
+        ("SALLYPORT_JOURNAL_DIR", journal_dir.as_ref()),
         ("SAFEGUARD_HOST", host.as_str()),
         ("SAFEGUARD_CERT_SHA256", &pin),
         ("SAFEGUARD_PROVIDER", "local"),
         ("SAFEGUARD_USER", "admin"),
         ("SAFEGUARD_PASSWORD", PASSWORD),
     ];
-    let vault = Client::start(&["safeguard"], &variables).await?;
+    let vault = Client::start(&["safeguard"], &variables, Person::Agrees).await?;
     everyday_work(&vault).await?;
+    bulk_work(&vault, appliance).await?;
+    vault.stop().await?;
+    let vault = Client::start(&["safeguard"], &variables, Person::CannotBeAsked).await?;
     guarded_work(&vault).await?;
     vault.stop().await?;
 
@@ -217,7 +88,7 @@ async fn everyday_work(vault: &Client) -> Result<()> {
             story: "4. An edit changes one field, and wipes no other.",
             tool: EXECUTE,
             arguments: json!({"method": "PATCH", "path": "/v4/Users/4", "body": {"Description": "On call"}}),
-            expected: "helpdesk@example.com",
+            expected: "\"undo\":",
             shown: Shown::Fields("/meta/changes", &["field", "old", "new"]),
         },
     ] {
@@ -226,9 +97,52 @@ async fn everyday_work(vault: &Client) -> Result<()> {
     Ok(())
 }
 
+async fn bulk_work(vault: &Client, appliance: &Simulator) -> Result<()> {
+    let mut accounts = appliance.rows("AssetAccounts");
+    let asset = accounts[0]["Asset"].clone();
+    let account = |number| json!({"Id": 1000 + number, "Name": format!("app-{number:03}"), "Description": "Owner: Platform", "Asset": asset});
+    accounts.extend((1..=200).map(account));
+    appliance.seed("AssetAccounts", accounts);
+    let handed_over = || {
+        appliance
+            .rows("AssetAccounts")
+            .iter()
+            .filter(|row| row["Description"] == "Owner: Payments")
+            .count()
+    };
+
+    let edit = json!({
+        "each": "/v4/AssetAccounts?filter=Name sw 'app-'",
+        "method": "PATCH",
+        "path": "/v4/AssetAccounts/{Id}",
+        "body": {"Description": "Owner: Payments"},
+    });
+    let done = vault
+        .play(Step {
+            story: "5. Two hundred edits are one call, and one question.",
+            tool: APPLY,
+            arguments: json!({"steps": [edit]}),
+            expected: "\"count\":200",
+            shown: Shown::Fields("/data/done", &["count", "names"]),
+        })
+        .await?;
+    ensure!(handed_over() == 200, "not every account was changed");
+    vault
+        .play(Step {
+            story: "6. One more call undoes them.",
+            tool: APPLY,
+            arguments: json!({"undo": done["meta"]["undo"]}),
+            expected: "\"count\":200",
+            shown: Shown::Fields("/data/done", &["count"]),
+        })
+        .await?;
+    ensure!(handed_over() == 0, "not every account was set back");
+    Ok(())
+}
+
 async fn guarded_work(vault: &Client) -> Result<()> {
     let request = Step {
-        story: "5. The agent requests a password.",
+        story: "7. The agent requests a password.",
         tool: "Safeguard_OpenAccessRequest",
         arguments: json!({"accountId": 1, "accessRequestType": "Password", "durationHours": 1, "reasonComment": "Patch night"}),
         expected: "RequestAvailable",
@@ -237,21 +151,21 @@ async fn guarded_work(vault: &Client) -> Result<()> {
     let id = &vault.play(request).await?["data"]["Id"];
     for step in [
         Step {
-            story: "6. It gets a link. Only the person, signed in there, sees the password.",
+            story: "8. It gets a link. Only the person, signed in there, sees the password.",
             tool: "Safeguard_RetrieveCredential",
             arguments: json!({"kind": "access-request-password", "accessRequestId": id}),
             expected: "/reveal?",
             shown: Shown::LineWith("/reveal?"),
         },
         Step {
-            story: "7. It hands the request back.",
+            story: "9. It hands the request back.",
             tool: "Safeguard_CloseAccessRequest",
             arguments: json!({"requestId": id}),
             expected: "\"ok\":true",
             shown: Shown::Fields("", &["ok", "action"]),
         },
         Step {
-            story: "8. What cannot be undone needs a person's yes, and this client cannot ask, so they get a link.",
+            story: "10. What cannot be undone needs a person's yes, and with a client that cannot ask they get a link.",
             tool: EXECUTE,
             arguments: json!({"method": "POST", "path": "/v4/ApplianceStatus/FactoryReset"}),
             expected: "/reveal?",
@@ -264,9 +178,14 @@ async fn guarded_work(vault: &Client) -> Result<()> {
 }
 
 async fn safeline() -> Result<()> {
-    let waf = Client::start(&["safeline", "--demo", "--stdio"], &[]).await?;
+    let waf = Client::start(
+        &["safeline", "--demo", "--stdio"],
+        &[],
+        Person::CannotBeAsked,
+    )
+    .await?;
     let latest = Step {
-        story: "9. The same binary reads the latest attacks from a SafeLine firewall.",
+        story: "11. The same binary reads the latest attacks from a SafeLine firewall.",
         tool: "get_attack_events",
         arguments: json!({"instance_id": "demo", "page_size": 3}),
         expected: "deny_count",

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use crate::{near_miss::is_slip, options::boolean, text_file};
+use crate::{near_miss::is_slip, options::boolean};
 
 const FILE_NAME: &str = "appsettings.json";
 const SECTION: &str = "Safeguard";
@@ -140,7 +140,7 @@ fn read_from_a_project(path: &Path) -> Entries {
 }
 
 fn read(path: &Path) -> Result<Entries> {
-    let mut text = text_file::read(path)?;
+    let mut text = sallyport_files::text::read(path)?;
     let advice = || format!("{} is not valid JSON; mend or remove it", path.display());
     json_strip_comments::strip(&mut text).with_context(advice)?;
     if text.trim().is_empty() {

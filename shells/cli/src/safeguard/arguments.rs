@@ -3,6 +3,7 @@
 use clap::{Args, Subcommand};
 
 use super::{
+    folders::Folders,
     login,
     options::{Connection, GuardRails},
     relay::Relay,
@@ -29,6 +30,8 @@ pub struct Arguments {
     pub(super) connection: Connection,
     #[command(flatten)]
     pub(super) guard_rails: GuardRails,
+    #[command(flatten)]
+    pub(super) folders: Folders,
     #[command(flatten)]
     pub(super) operations: Operations,
     #[command(flatten)]

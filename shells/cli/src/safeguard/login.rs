@@ -17,7 +17,7 @@ use serde_json::json;
 use super::options::interactive;
 use crate::{
     output::{BadSettings, print},
-    private_file, serve, text_file,
+    private_file, serve,
 };
 
 #[derive(Args)]
@@ -116,9 +116,9 @@ impl Logout {
 
     fn token(&self) -> Result<Token> {
         let text = if self.input.as_os_str() == "-" {
-            text_file::read_stdin()
+            sallyport_files::text::read_stdin()
         } else {
-            text_file::read(&self.input)
+            sallyport_files::text::read(&self.input)
         }?;
         let text = text.trim();
         ensure!(

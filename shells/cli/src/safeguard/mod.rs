@@ -3,6 +3,7 @@
 mod app_settings;
 mod arguments;
 mod doctor;
+mod folders;
 mod login;
 mod options;
 mod page;

@@ -12,10 +12,7 @@ use sallyport_product_safeguard::{WIRE, parse_rules};
 use sallyport_safeguard_session::{Interactive, Password, ReturnTo, Rsts};
 use sallyport_upstream::{Origin, Trust};
 
-use crate::{
-    options::{count, lenient_boolean, variable},
-    text_file,
-};
+use crate::options::{count, lenient_boolean, variable};
 
 /// They have no flags, as other users of a machine can read a command line.
 pub const SIGN_IN_VARIABLES: [&str; 3] =
@@ -179,9 +176,8 @@ pub fn open_origin(host: &str, trust: &Trust, timeout: Duration) -> Result<Origi
 impl GuardRails {
     pub fn guards(&self) -> Result<Guards> {
         let rules = match &self.policy_file {
-            Some(path) => {
-                parse_rules(&text_file::read(path)?).with_context(|| path.display().to_string())?
-            }
+            Some(path) => parse_rules(&sallyport_files::text::read(path)?)
+                .with_context(|| path.display().to_string())?,
             None => Rules::default(),
         };
         Ok(Guards {

@@ -47,6 +47,7 @@ impl Start {
         let Arguments {
             connection,
             guard_rails,
+            folders,
             operations,
             relay,
             http,
@@ -83,9 +84,16 @@ impl Start {
             guards: guard_rails.guards()?,
             shaping: app.shaping,
         };
+        let journal = if safeguard.guards.is_read_only() {
+            None
+        } else {
+            folders.journal(*http)?
+        };
         Ok((
             ServerSettings {
                 seal,
+                journal,
+                files: folders.files(*http)?,
                 ..operations.server_settings(self.tools)?
             },
             safeguard,
@@ -134,6 +142,9 @@ impl Start {
             ))
         };
         let (router, listeners, stop) = prepare.await.map_err(BadSettings)?;
+        if self.arguments.folders.journal_dir.is_none() {
+            tracing::info!("no change can be undone, since SALLYPORT_JOURNAL_DIR is not set");
+        }
         serve::http(router, listeners, web.metrics_listen, stop).await
     }
 

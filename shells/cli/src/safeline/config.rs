@@ -52,7 +52,7 @@ pub struct Config {
 
 impl Config {
     pub fn load(path: &Path, overrides: &Overrides) -> anyhow::Result<Self> {
-        let text = crate::text_file::read(path)
+        let text = sallyport_files::text::read(path)
             .context("the config file is not usable (--config names another)")?;
         Self::parse(&text, private_file::folder_of(path), overrides).map_err(|fault| {
             match fault.line {

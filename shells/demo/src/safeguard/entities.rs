@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::error::{ApiError, Outcome};
 use super::request::Request;
-use super::{lists, query, sample, time, writes};
+use super::{bin, deleted, lists, query, sample, time, writes};
 use crate::state::State;
 use crate::store::{Store, merge};
 use crate::wire::{Reply, text};
@@ -24,6 +24,9 @@ pub fn answer(state: &mut State, request: &Request) -> Outcome {
         _ => {}
     }
     match request.path {
+        ["Deleted", list, rest @ ..] if bin::LISTS.contains(list) => {
+            deleted::answer(store, request, list, rest)
+        }
         ["Identities"] if method == "GET" => {
             let kinds = [("Users", "User"), ("UserGroups", "Group")];
             let principals = kinds.into_iter().flat_map(|(list, kind)| {

@@ -3,7 +3,9 @@
 //! An operation exists if the loaded OpenAPI file has it. One with no behaviour here is answered from its schema.
 
 mod access;
+mod bin;
 mod browser;
+mod deleted;
 mod entities;
 mod error;
 mod filter;

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::error::{ApiError, Outcome};
 use super::request::Request;
 use super::spec::Shape;
-use super::{phase, time};
+use super::{bin, phase, time};
 use crate::store::{Store, items, merge};
 use crate::tokens::guid;
 use crate::wire::text;
@@ -20,6 +20,13 @@ pub fn position(store: &Store, list: &str, id: &str) -> Outcome<usize> {
         "Id"
     };
     let number = id.parse::<i64>().ok();
+    // Rows are mostly in the order of their ids, and a plan looks up thousands.
+    let sorted = store
+        .rows(list)
+        .binary_search_by_key(&number, |row| row[key].as_i64());
+    if let (Some(_), Ok(position)) = (number, sorted) {
+        return Ok(position);
+    }
     let found = store.rows(list).iter().position(|row| match &row[key] {
         Value::String(own) => own.eq_ignore_ascii_case(id),
         own => number.is_some() && own.as_i64() == number,
@@ -31,11 +38,8 @@ pub fn create(store: &mut Store, request: &Request, list: &str, body: Value) -> 
     let mut row = if list == "Backups" {
         json!({"Id": guid(), "CreatedOn": time::now(), "CreatedById": request.user["Id"], "Status": "Complete"})
     } else {
-        let last = store
-            .rows(list)
-            .iter()
-            .filter_map(|row| row["Id"].as_i64())
-            .fold(0, i64::max);
+        let rows = store.rows(list).iter().chain(store.rows(&bin::name(list)));
+        let last = rows.filter_map(|row| row["Id"].as_i64()).fold(0, i64::max);
         let id = last.saturating_add(1);
         let mut row = if list == "Users" {
             json!({"Id": id, "AdminRoles": []})
@@ -119,6 +123,7 @@ pub fn delete(store: &mut Store, request: &Request, list: &str, id: &str) -> Out
     }
     let old = store.edit(list, |rows| rows.remove(position));
     audit(store, request, list, "Delete", &old, &Value::Null);
+    bin::put(store, list, old);
     Ok(())
 }
 
@@ -186,7 +191,7 @@ fn conform(shape: Shape, path: &str, value: Value) -> Outcome<Value> {
 }
 
 /// Fills in what a row shows of the rows it refers to.
-fn link(store: &Store, list: &str, row: &mut Value) -> Outcome<()> {
+pub fn link(store: &Store, list: &str, row: &mut Value) -> Outcome<()> {
     let referent = |list: &str, id: &Value, property: &str| {
         store.by_id(list, id).ok_or_else(|| {
             ApiError::invalid(property, format!("{list} has no entry with this Id."))
@@ -233,7 +238,7 @@ fn pick(row: &Value, names: &[&str]) -> Value {
 }
 
 /// An account's name need only be unique on its asset.
-fn require_unique_name(store: &Store, list: &str, row: &Value) -> Outcome<()> {
+pub fn require_unique_name(store: &Store, list: &str, row: &Value) -> Outcome<()> {
     let Some(name) = row["Name"].as_str() else {
         return Ok(());
     };

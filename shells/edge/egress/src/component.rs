@@ -6,7 +6,7 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use sallyport_gate::{Gate, Judgement, Report, Stop};
+use sallyport_gate::{Gate, Halt, Judgement, Stop};
 
 use crate::{
     bindings::{gate, http, log},
@@ -43,9 +43,7 @@ impl gate::Guest for Egress {
         CONFIGURED.with_borrow(|configured| {
             configured
                 .as_ref()
-                .is_some_and(|Configured { policy, .. }| {
-                    policy.product.offers(&tool, &policy.guards)
-                })
+                .is_some_and(|configured| configured.policy.offers(&tool))
         })
     }
 
@@ -65,22 +63,27 @@ impl gate::Guest for Egress {
 }
 
 impl http::Guest for Egress {
-    fn run(steps: Vec<http::Request>) -> http::Report {
-        let steps = steps.into_iter().map(convert::step).collect();
-        let report = with_gate(|gate| finished(gate.perform(steps)));
-        convert::report(report.unwrap_or_else(|| Report {
-            responses: Vec::new(),
-            stop: Some(convert::no_call().into()),
-        }))
+    fn send(request: http::Request) -> Result<http::Response, http::Failure> {
+        let answer = with_gate(|gate| finished(gate.send(convert::step(request, None))));
+        convert::answer(answer.unwrap_or_else(|| Err(convert::no_call().into())))
+    }
+
+    fn apply(plan: http::Plan, dry_run: bool, expect: Option<String>) -> http::Report {
+        let report = with_gate(|gate| finished(gate.apply(convert::order(plan, dry_run, expect))));
+        convert::report(report.unwrap_or_else(|| Halt::from(convert::no_call()).into()))
+    }
+
+    fn undoable() -> http::Undo {
+        convert::undo(with_gate(|gate| gate.undoable()).unwrap_or_default())
     }
 
     fn rehearse(request: http::Request) -> Result<http::Rehearsal, http::Failure> {
-        let dry_run = with_gate(|gate| finished(gate.dry_run(convert::step(request))));
+        let dry_run = with_gate(|gate| finished(gate.dry_run(convert::step(request, None))));
         convert::rehearsal(dry_run.unwrap_or_else(|| Err(Stop::Refused(convert::no_call()))))
     }
 
     fn judge(tool: String, request: http::Request) -> http::Verdict {
-        let judgement = with_gate(|gate| gate.judge(&tool, convert::step(request).request));
+        let judgement = with_gate(|gate| gate.judge(&tool, convert::step(request, None).request));
         convert::verdict(judgement.unwrap_or_else(|| Judgement::Refused(convert::no_call())))
     }
 

@@ -100,7 +100,7 @@ fn exchange(
     // If the upload stops short, the response says why. A body that is not finished counts as aborted.
     let uploaded = upload(
         &body,
-        approved.body().unwrap_or_default().as_bytes(),
+        approved.body().unwrap_or_default().1,
         &answered,
         &alarm,
     )
@@ -144,13 +144,18 @@ fn prepare(
         ),
     ];
     headers.extend(credential);
-    if approved.body().is_some() {
-        headers.push(("content-type", "application/json".into()));
-    }
+    headers.extend(
+        approved
+            .body()
+            .map(|(kind, _)| ("content-type", kind.into())),
+    );
     if approved.body().is_some() || approved.method() != Method::Get {
         headers.push((
             "content-length",
-            approved.body().map_or(0, str::len).to_string(),
+            approved
+                .body()
+                .map_or(0, |(_, bytes)| bytes.len())
+                .to_string(),
         ));
     }
     let headers: Vec<_> = headers

@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use sallyport_gate::{
     Answer, Approved, AuditError, Call, Caller, Connection, Deferred, Event, Gate, Level, Lock,
-    MAX_CALL_TIME, Need, Offers, Platform, Question, RawReply, RoundTrip, SendError, Stop, Verdict,
+    MAX_CALL_TIME, Need, Offers, Platform, Question, RawReply, RoundTrip, SendError, Stop, Stores,
+    Verdict,
 };
 use sallyport_policy::{claimed_expiry, scrub_tokens};
 use secrecy::{ExposeSecret, SecretString};
@@ -67,6 +68,8 @@ impl Edge {
             tool: tool.clone(),
             instance,
             page: None,
+            stores: Stores::default(),
+            upload: None,
         };
         let platform = Self {
             configured,
@@ -199,6 +202,9 @@ impl Platform for Edge {
     fn log(&self, level: Level, line: &str) {
         log::write(level, line);
     }
+
+    /// A reply at the edge is one JSON document, so there is no stream to report on.
+    async fn progress(&mut self, _: &str) {}
 
     fn scrub(&self, text: &str) -> String {
         match self.token.expose_secret() {

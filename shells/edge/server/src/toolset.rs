@@ -112,6 +112,11 @@ impl<'a> Toolset<'a> {
             arguments: json!(arguments).to_string(),
             settings: self.settings.clone(),
             now_ms: now.seconds * 1000 + u64::from(now.nanoseconds / 1_000_000),
+            files: tools::Files {
+                rows: Vec::new(),
+                upload: None,
+                save_to: None,
+            },
         };
         let outcome = match self.product {
             Product::Safeguard { address, .. } => {
@@ -171,6 +176,7 @@ fn appliance(address: &Url, token: &str, timeout_seconds: u32) -> gate::Applianc
 fn render(outcome: Outcome, reveal: impl Fn(u32, &str) -> Option<String>) -> Value {
     let blocks = outcome.blocks.into_iter().map(|block| match block {
         Block::Text(text) => Written::Text(text),
+        Block::File(_) => Written::File,
         Block::ForAssistant(text) => Written::ForAssistant(text),
         Block::Secret(SecretBlock { handle, heading }) => Written::Secret { handle, heading },
     });

@@ -21,10 +21,10 @@ fn vault() -> Vault {
     vault
 }
 
-/// What reached the appliance, but for the gate's own question of who the caller is.
+/// What reached the appliance, but for the gate's own reads: of the caller, and of what is to be deleted.
 fn sent(vault: &Vault) -> Vec<String> {
     let mut routes = vault.routes();
-    routes.retain(|route| route != "GET /v4/Me");
+    routes.retain(|route| route != "GET /v4/Me" && route != "GET /v4/Users/99");
     routes
 }
 

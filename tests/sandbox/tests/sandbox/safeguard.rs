@@ -214,3 +214,49 @@ fn a_handle_renders_only_for_the_user_and_only_in_its_own_call() {
         }
     });
 }
+
+#[test]
+fn a_plan_lifts_no_rule() {
+    let vault = vault();
+    let mut client = vault.client();
+    let unlock = order("POST Users/6/Unlock", json!({}));
+    let filled_later = json!({"method": "POST", "path": ["ApplianceStatus", "\u{e000}Name\u{e000}"], "service": "appliance", "source": 1});
+    for steps in [
+        json!([unlock, order(HISTORY, json!({}))]),
+        json!([
+            unlock,
+            order(
+                "POST ApplianceStatus/Reboot",
+                json!({"service": "appliance"})
+            )
+        ]),
+        json!([unlock, filled_later]),
+        json!(vec![&unlock; 26]),
+    ] {
+        vault.clear();
+        let reply = client.call("Safeguard_Apply", json!({"do": "plan", "steps": steps}));
+        assert_eq!(vault.writes(), [""; 0], "{}", reply.text);
+    }
+    client
+        .call("Safeguard_Apply", json!({"do": "plan", "steps": [unlock]}))
+        .ok();
+    assert_eq!(vault.writes(), ["POST /v4/Users/6/Unlock"]);
+}
+
+#[test]
+fn what_a_reply_fills_in_cannot_lead_to_another_operation() {
+    let vault = vault();
+    let create = order(
+        "POST Assets",
+        json!({"body": r#"{"Name":"BatchDelete","PlatformId":1}"#}),
+    );
+    let filled_later = json!({"method": "POST", "path": ["AssetAccounts", "\u{e000}Name\u{e000}"], "body": "[2,4]", "source": 0});
+    vault
+        .client()
+        .call(
+            "Safeguard_Apply",
+            json!({"do": "plan", "steps": [create, filled_later]}),
+        )
+        .ok();
+    assert_eq!(vault.writes(), ["POST /v4/Assets"]);
+}

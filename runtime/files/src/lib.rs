@@ -1,0 +1,8 @@
+//! The person's files. No component reaches one: the host reads and writes them around a call.
+
+mod folder;
+mod rows;
+pub mod text;
+
+pub use folder::Folder;
+pub use rows::parse_rows;
