@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  # An advisory can appear with no change here.
+  schedule:
+    - cron: "17 5 * * 1"
 
 permissions:
   contents: read
@@ -32,3 +35,15 @@ jobs:
       - name: Trust the checkout, which the runner's user owns
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: bash .ci/run
+
+  # Apart from .ci/run, which must pass where the advisory database cannot be reached.
+  advisories:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: EmbarkStudios/cargo-deny-action@v2
+        with:
+          command: check advisories
+          arguments: --workspace --locked

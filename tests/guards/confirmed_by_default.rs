@@ -32,7 +32,7 @@ fn only_question(client: &Client) -> String {
 #[test]
 fn every_operation_is_confirmed_or_not_as_its_reviewed_class_says() {
     let policy = Policy {
-        product: Box::new(Safeguard),
+        product: Box::new(Safeguard::default()),
         guards: Guards::default(),
     };
     let (mut listed, mut faults) = (BTreeSet::new(), Vec::new());

@@ -5,6 +5,7 @@ mod access;
 mod approval;
 mod audit;
 mod browser;
+mod commands;
 mod confirmation;
 mod confirmed_by_default;
 mod credentials;

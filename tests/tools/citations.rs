@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use sallyport_test_support::{Client, Value, json};
+use sallyport_test_support::{Client, Value, Vault, json};
 
 use crate::{
+    connected,
     reference::documents,
     spec::{Operation, Specs, items, members},
-    start_with_real_specs,
 };
 
 const OPERATORS: &str =
     "eq ne gt ge lt le contains sw ew ieq icontains isw iew in and or not true false null";
-const REPLY_WORDS: &str = "data meta notices count paging more next truncation batch";
+const REPLY_WORDS: &str =
+    "data meta notices count paging more next truncation batch undo digest each";
 
 /// Each span in backticks, after the text that leads up to it.
 fn spans(text: &str) -> Vec<(&str, &str)> {
@@ -69,6 +70,35 @@ fn query_faults(operation: &Operation, query: &str) -> Vec<String> {
         }
     }
     faults
+}
+
+/// Each step, and each list that a step repeats over, is a real operation with real options.
+fn plan_faults(operations: &[Operation], plan: &str) -> Vec<String> {
+    let plan: Value = serde_json::from_str(plan).expect(plan);
+    let mut calls = Vec::new();
+    for step in items(&plan["steps"]) {
+        let text = |name: &str| step[name].as_str().unwrap_or_default();
+        calls.push((
+            text("method").replace("PATCH", "PUT"),
+            format!("{}?{}", text("path"), text("query")),
+        ));
+        calls.extend(
+            text("each")
+                .starts_with('/')
+                .then(|| ("GET".to_owned(), text("each").to_owned())),
+        );
+    }
+    let faults = |(method, target): &(String, String)| {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let segments = path.split('/').map(|part| if part.parse::<i64>().is_ok() { "{id}" } else { part });
+let path = segments.collect::<Vec<_>>().join("/");
+let fitting = operations.iter().filter(|operation| operation.method() == *method && fits(operation, &path, false));
+        match fitting.min_by_key(|operation| operation.template.matches('{').count()) {
+            Some(operation) => query_faults(operation, query.trim_end_matches('?')),
+            None => vec![format!("no operation {method} {path}")],
+        }
+    };
+    calls.iter().flat_map(faults).collect()
 }
 
 /// The program compiles, and every capitalised name in it is a property somewhere.
@@ -133,9 +163,14 @@ fn known_words(
 
 #[test]
 fn every_call_field_and_name_that_a_text_cites_exists() {
-    let (Some(specs), Some((_vault, mut client))) = (Specs::load(), start_with_real_specs()) else {
+    let (Some(specs), Some(vault)) = (Specs::load(), Vault::with_real_specs()) else {
         return;
     };
+    let commands = vault.program.write(
+        "commands.yaml",
+        "commands: [{name: disk, assets: ['*'], ssh: df}]",
+    );
+    let (_vault, mut client) = connected(vault, &[("SALLYPORT_COMMANDS_FILE", &commands)]);
     let (operations, documents) = (specs.operations(), documents(&mut client));
     let known = known_words(&specs, &mut client, &documents);
     let (mut faults, mut calls) = (Vec::new(), 0);
@@ -143,6 +178,7 @@ fn every_call_field_and_name_that_a_text_cites_exists() {
         let mut last_call = None;
         for (lead, span) in spans(text) {
             let found = match span.split_once(" /v4/") {
+                _ if lead.ends_with("with plan ") => plan_faults(&operations, span),
                 Some((method, _)) => {
                     calls += 1;
                     let target = &span[method.len() + 1..];

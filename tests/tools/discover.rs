@@ -86,7 +86,7 @@ fn each_special_case_says_what_to_do_next() {
         (json!({"search": "zzqqxx"}), &["No endpoints matched"]),
         (
             json!({"search": "batch", "service": "Appliance"}),
-            &["no batch form"],
+            &["Safeguard_Apply repeats"],
         ),
         (
             json!({"search": "login audit log", "verbose": true}),
@@ -171,4 +171,22 @@ fn a_recipe_leads_when_the_search_names_its_job() {
             "Tags: ",
         ],
     );
+}
+
+#[test]
+fn a_job_leads_to_its_recipe_before_any_operation() {
+    let (_vault, mut client) = crate::start();
+    for (search, recipe) in [
+        ("offboard a user", "offboard-user"),
+        ("check disk space on web-01", "run-command"),
+        ("run a command on a server", "run-command"),
+        ("appliance disk space", "health-check"),
+    ] {
+        let reply = client.call("Safeguard_Discover", json!({"search": search}));
+        assert!(
+            reply.ok().lines().next().unwrap().contains(recipe),
+            "{search}: {}",
+            reply.text
+        );
+    }
 }

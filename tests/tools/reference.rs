@@ -48,7 +48,7 @@ fn four_resources_and_29_prompts_are_the_reference_texts_on_every_transport() {
                 text
             );
         }
-        assert_eq!(prompts.len(), 29);
+        assert_eq!(prompts.len(), 31);
         for (id, text) in prompts {
             assert_eq!(
                 client

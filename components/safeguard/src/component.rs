@@ -5,7 +5,7 @@ use sallyport_guest::{Arguments, Outcome, tools};
 use crate::{
     access_request, apply,
     context::{Answer, Context},
-    credential, discover, execute, library, listing, reference, schema, sign_in,
+    credential, discover, execute, library, listing, reference, run, schema, sign_in,
 };
 
 pub struct Component;
@@ -48,6 +48,7 @@ fn invoke(tool: &str, arguments: &str, context: &Context) -> Answer {
         "Safeguard_OpenAccessRequest" => access_request::open,
         "Safeguard_CloseAccessRequest" => access_request::close,
         "Safeguard_RetrieveCredential" => credential::retrieve,
+        "Safeguard_Run" => run::run,
         _ => return Err(format!("There is no tool named {tool}.")),
     };
     run(&Arguments::parse(arguments)?, context)

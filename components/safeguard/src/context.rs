@@ -20,6 +20,19 @@ pub struct Settings {
     pub credentials: String,
     /// The result goes to a terminal or a pipe, which has no size cap.
     pub terminal: bool,
+    pub commands: Vec<Command>,
+}
+
+/// One of the operator's commands for `Safeguard_Run`.
+#[derive(Deserialize)]
+pub struct Command {
+    pub name: String,
+    pub description: String,
+    pub assets: Vec<String>,
+    /// The name of each, and what it must be if it is narrowed.
+    pub values: Vec<(String, Option<String>)>,
+    /// The person confirms each run.
+    pub asks: bool,
 }
 
 impl Default for Settings {
@@ -32,6 +45,7 @@ impl Default for Settings {
             read_only: false,
             credentials: "link".into(),
             terminal: false,
+            commands: Vec::new(),
         }
     }
 }

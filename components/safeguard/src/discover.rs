@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
             .iter()
             .any(|hit| hit.template.contains("Batch"))
     {
-        text.push_str("No batch operation is among these. An action on one id has no batch form: call it per id.\n");
+        text.push_str("No batch operation is among these. Safeguard_Apply repeats any operation over many rows.\n");
     }
     if hits.total == 0 {
         text.insert_str(

@@ -13,6 +13,7 @@ mod kinds;
 mod library;
 mod listing;
 mod reference;
+mod run;
 mod schema;
 mod sign_in;
 mod target;

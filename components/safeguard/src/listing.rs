@@ -219,6 +219,19 @@ pub const RETRIEVE: Tool = Tool {
     idempotent: false,
 };
 
+pub const RUN: Tool = Tool {
+    name: "Safeguard_Run",
+    title: "Run a Command",
+    description: "Run a listed command as the account of your open access request, on its asset. You never see the credential. Commands:",
+    parameters: &[
+        ("accessRequestId*", "string", ""),
+        ("command*", "string", ""),
+        ("arguments", "string", "JSON text with the command's values"),
+    ],
+    impact: Impact::Destroys,
+    idempotent: false,
+};
+
 pub fn describe(settings: &Settings) -> String {
     let resources: Vec<_> = (library::GUIDES.iter())
         .map(|guide| {
@@ -229,9 +242,42 @@ pub fn describe(settings: &Settings) -> String {
     let prompts: Vec<_> = (library::RECIPES.iter())
         .map(|recipe| json!({"name": recipe.id, "title": recipe.title(), "description": recipe.description()}))
         .collect();
-    let tools = TOOLS.map(|tool| tool.entry(settings));
+    let mut tools = TOOLS.map(|tool| tool.entry(settings)).to_vec();
+    tools.extend((!settings.commands.is_empty()).then(|| run_entry(settings)));
     json!({"instructions": instructions(settings), "tools": tools, "resources": resources, "prompts": prompts})
         .to_string()
+}
+
+fn run_entry(settings: &Settings) -> Value {
+    let mut description = RUN.description.to_owned();
+    for command in &settings.commands {
+        let value = |(name, allowed): &(String, Option<String>)| {
+            allowed
+                .as_ref()
+                .map_or(name.clone(), |allowed| format!("{name}: {allowed}"))
+        };
+        let values: Vec<_> = command.values.iter().map(value).collect();
+        let asks = if command.asks {
+            ", asks the person"
+        } else {
+            ""
+        };
+        description += &format!(
+            "\n{}({}) on {}{asks}. {}",
+            command.name,
+            values.join("; "),
+            command.assets.join(", "),
+            command.description
+        );
+    }
+    let mut entry = RUN.entry(settings);
+    entry["description"] = description.into();
+    entry["inputSchema"]["properties"]["command"]["enum"] = settings
+        .commands
+        .iter()
+        .map(|command| command.name.as_str())
+        .collect();
+    entry
 }
 
 fn instructions(settings: &Settings) -> String {

@@ -3,6 +3,7 @@
 mod folder;
 mod rows;
 pub mod text;
+pub mod yaml;
 
 pub use folder::Folder;
 pub use rows::parse_rows;

@@ -122,8 +122,8 @@ impl<P: Platform> Comparer<'_, P> {
             _ => comparison.rows.push(new_row(body)),
         }
         for change in comparison.rows.iter().flat_map(|row| &row.changes) {
-            if let Some(caution) = self.entities.review(&request.target, write.kind, change) {
-                comparison.route.caution(caution);
+            if let Some(review) = self.entities.review(&request.target, write.kind, change) {
+                comparison.route.add_review(review);
             }
             if !dropped_items(self.entities, change).is_empty() {
                 comparison.route.effects |= Effects::DELETE;

@@ -33,6 +33,9 @@ pub(crate) enum Way {
 pub(crate) fn reason_to_ask<P: Platform>(sender: &Sender<P>, plan: &Plan) -> Option<String> {
     let setting = sender.policy.guards.confirm;
     let subject = if plan.has_rows() { "plan" } else { "request" };
+    if always_asks(plan) {
+        return Some(format!("this {subject} needs a person's yes"));
+    }
     if plan.to_do().any(|step| setting.covers(step.effects())) {
         return Some(format!(
             "with SALLYPORT_CONFIRM={setting} this {subject} needs a person's yes"
@@ -46,6 +49,11 @@ pub(crate) fn reason_to_ask<P: Platform>(sender: &Sender<P>, plan: &Plan) -> Opt
     let is_many = writes > 0 && sender.writes + writes > MAX_UNASKED_WRITES;
     (is_many && setting != Confirm::None)
         .then(|| format!("more than {MAX_UNASKED_WRITES} writes need a person's yes"))
+}
+
+fn always_asks(plan: &Plan) -> bool {
+    plan.to_do()
+        .any(|step| step.effects().contains(Effects::ALWAYS_ASKS))
 }
 
 pub(crate) fn has_blanks(plan: &Plan) -> bool {
@@ -94,9 +102,12 @@ pub(crate) async fn confirm<P: Platform>(
                 .iter()
                 .flat_map(|change| &change.comparison.route.cautions);
             let cautions: String = cautions.flat_map(|caution| [*caution, " "]).collect();
+            let or_lower = match always_asks(plan) {
+                true => "",
+                false => ", or an operator can lower SALLYPORT_CONFIRM (`none` never asks)",
+            };
             let reason = format!(
-                "{needs}, but {why}. {cautions}A person can do it in the appliance's web client, \
-                 or an operator can lower SALLYPORT_CONFIRM (`none` never asks)"
+                "{needs}, but {why}. {cautions}A person can do it in the appliance's web client{or_lower}"
             );
             return Err(sender.refuse(&step.request, Refusal::new(Rule::Confirmation, reason)));
         }
@@ -149,13 +160,23 @@ async fn ask<P: Platform>(
     }
 
     let subject = json!([message, overview.digest, whole_requests(plan)]).to_string();
+
+    Ok(put_question(sender, &subject, message).await)
+}
+
+/// A yes counts only for the same `subject`. The error completes "this needs a person's yes, but".
+pub(crate) async fn put_question<P: Platform>(
+    sender: &mut Sender<P>,
+    subject: &str,
+    message: String,
+) -> Result<Decision, &'static str> {
     let field = json!({"type": "boolean", "title": "Go ahead", "default": false});
     let question = Question::form(message, "confirm", field);
-    Ok(match sender.platform.ask(&subject, &question).await {
+    match sender.platform.ask(subject, &question).await {
         answer if answer.is_yes("confirm") => Ok(Decision::Confirmed),
         Answer::Deferred => Ok(Decision::ConfirmationAsked),
         _ => Err("none was given"),
-    })
+    }
 }
 
 /// The digest leaves out secrets and files, and a yes must cover those too.

@@ -16,6 +16,8 @@ pub struct Event {
     pub route: String,
     /// The entities that a batch names.
     pub ids: Vec<Value>,
+    /// The command that a credential goes to: its name, account, asset and line.
+    pub command: Option<String>,
     pub decision: Decision,
     pub status: Option<u16>,
 }
@@ -35,6 +37,11 @@ pub enum Decision {
     SecretTyped,
     LinkIssued,
     Revealed,
+    /// A command is about to connect, and to get a credential.
+    Running,
+    /// The event's status is the command's exit status.
+    Ran,
+    NotRun,
 }
 
 impl Event {
@@ -64,6 +71,9 @@ impl Event {
             "decision": self.decision.to_string(),
             "status": self.status,
         });
+        if let Some(command) = &self.command {
+            fields["command"] = visible(&scrub(command)).into();
+        }
         if !self.ids.is_empty() {
             let id = |id: &Value| {
                 id.as_str()
@@ -89,6 +99,9 @@ impl fmt::Display for Decision {
             Self::SecretTyped => "secret-typed",
             Self::LinkIssued => "link-issued",
             Self::Revealed => "revealed",
+            Self::Running => "running",
+            Self::Ran => "ran",
+            Self::NotRun => "not-run",
         })
     }
 }

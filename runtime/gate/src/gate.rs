@@ -8,6 +8,7 @@ use crate::{
     apply::{Order, apply},
     caller::Caller,
     carry_out::carry_out,
+    command::{Chosen, deliver},
     confirm::{Way, confirm},
     dry_run::{dry_run, judgement},
     hand_over::{self, PageAccess},
@@ -34,6 +35,8 @@ pub struct Call {
     pub stores: Stores,
     /// The file that the call names for upload.
     pub upload: Option<Arc<Upload>>,
+    /// Set if any credential of this call is for a command.
+    pub command: Option<Chosen>,
 }
 
 pub struct Gate<P: Platform> {
@@ -42,6 +45,7 @@ pub struct Gate<P: Platform> {
     /// What the handles in responses stand for.
     secrets: Vec<Secret>,
     upload: Option<Arc<Upload>>,
+    command: Option<Chosen>,
     log_lines: u32,
 }
 
@@ -55,12 +59,14 @@ impl<P: Platform> Gate<P> {
             page,
             stores,
             upload,
+            command,
         } = call;
         Self {
             sender: Sender::new(platform, policy, caller, tool, instance, stores),
             page,
             upload,
             secrets: Vec::new(),
+            command,
             log_lines: 0,
         }
     }
@@ -70,6 +76,12 @@ impl<P: Platform> Gate<P> {
         let sender = &mut self.sender;
         let mut step = plan::admit_step(sender, step, None)?;
         plan::name_the_caller(sender, step.effects()).await?;
+        if let Some(command) = &mut self.command
+            && step.effects().contains(Effects::REVEALS)
+        {
+            let chosen = std::mem::replace(command, Err("one call runs one command, once".into()));
+            return deliver(sender, &step.request, chosen).await;
+        }
         step.change = plan::plan_change(sender, &step).await?;
         let mut plan = Plan {
             steps: vec![step],

@@ -248,6 +248,7 @@ impl<P: Platform> Sender<P> {
             method,
             route: format!("{}/{}", self.policy.root(api), path.join("/")),
             ids: Vec::new(),
+            command: None,
             decision: Decision::Sending,
             status: None,
         }
@@ -324,7 +325,7 @@ impl<P: Platform> Sender<P> {
             let event = self.event(request);
             self.clear_to_send(&event, effects).await?;
 
-            self.in_flight = Some(event.clone());
+            self.begin(event.clone());
             self.has_written = had_written || effects.changes();
             let approved = Approved {
                 method: request.target.method,
@@ -373,13 +374,21 @@ impl<P: Platform> Sender<P> {
         if !effects.changes() && !effects.intersects(Effects::REVEALS | Effects::SIGNS_OUT) {
             return Ok(());
         }
-        let recorded = self.platform.record_intent(event.clone()).await;
-        // Ending a sign-in is safer done unrecorded than left undone.
-        if recorded.is_ok() || effects.contains(Effects::SIGNS_OUT) {
+        if effects.contains(Effects::SIGNS_OUT) {
+            // Ending a sign-in is safer done unrecorded than left undone.
+            let _ = self.platform.record_intent(event.clone()).await;
+            return Ok(());
+        }
+        self.record_intent(event.clone()).await
+    }
+
+    /// What cannot be recorded first is not done.
+    pub async fn record_intent(&mut self, event: Event) -> Result<(), Refusal> {
+        if self.platform.record_intent(event.clone()).await.is_ok() {
             return Ok(());
         }
         let refusal = Refusal::new(Rule::Audit, AUDIT_FAILED);
-        self.record_refusal(event, &refusal);
+        self.record_refusal(&event, &refusal);
         Err(refusal)
     }
 
@@ -418,7 +427,12 @@ impl<P: Platform> Sender<P> {
             .await
     }
 
-    fn finish(&mut self, event: Event) {
+    /// Until [`Self::finish`], a call that is dropped records this event as cancelled.
+    pub fn begin(&mut self, event: Event) {
+        self.in_flight = Some(event);
+    }
+
+    pub fn finish(&mut self, event: Event) {
         self.in_flight = None;
         self.platform.record(event);
     }

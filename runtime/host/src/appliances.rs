@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sallyport_gate::{Need, Stop};
+use sallyport_gate::{Chosen, Need, Stop};
 use sallyport_sandbox::Index;
 use sallyport_upstream::{Distrusted, Origin, Token};
 use serde_json::{Map, Value};
@@ -14,6 +14,11 @@ use crate::{asker::Asker, context::CallContext, progress::Progress};
 pub(crate) trait Appliances: Send + Sync {
     /// The one appliance that a call's arguments name, where there are several.
     fn instance(&self, _arguments: &Map<String, Value>) -> Option<String> {
+        None
+    }
+
+    /// The command to which this call's credential goes, if it is a call for one.
+    fn command(&self, _tool: &str, _arguments: &Map<String, Value>) -> Option<Chosen> {
         None
     }
 

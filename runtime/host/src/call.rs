@@ -52,6 +52,7 @@ pub(crate) async fn run(
         asker: Asker::new(&server.answers, &context.caller, &request, mcp),
         ..CallState::default()
     };
+    let command = server.appliances.command(&state.tool, &arguments);
     let call = tools::Call {
         tool: state.tool.clone(),
         arguments: serde_json::Value::Object(arguments).to_string(),
@@ -62,6 +63,7 @@ pub(crate) async fn run(
     let (platform, bound) = Native::new(server, state, trace);
     let bound = Call {
         upload: files.upload.clone(),
+        command,
         ..bound
     };
     let imports = CallImports {

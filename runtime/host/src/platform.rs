@@ -47,6 +47,7 @@ impl Native {
             page: call.context.public_url.clone().map(page),
             stores: server.stores.clone(),
             upload: None,
+            command: None,
         };
         let native = Self {
             server: server.clone(),
@@ -74,6 +75,7 @@ impl Native {
     fn scrubbed(&self, event: Event) -> Event {
         Event {
             route: self.call.context.scrub(&event.route),
+            command: event.command.map(|line| self.call.context.scrub(&line)),
             ..event
         }
     }

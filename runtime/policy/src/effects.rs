@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const SIGNS_OUT = 1 << 11;
         /// Takes a file, not JSON.
         const UPLOAD = 1 << 12;
+        /// A person confirms it, whatever the setting.
+        const ALWAYS_ASKS = 1 << 13;
     }
 }
 
@@ -38,4 +40,11 @@ impl Effects {
     pub fn changes(self) -> bool {
         !self.contains(Self::READ)
     }
+}
+
+/// When a person must confirm something, with the sentence that tells them why.
+#[derive(Clone, Copy)]
+pub enum Review {
+    ByDefault(&'static str),
+    Always(&'static str),
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    effects::Effects,
+    effects::{Effects, Review},
     refusal::Refusal,
     request::{Request, Target},
     reversal::{Bin, Receipt, Reversal},
@@ -22,7 +22,7 @@ pub trait Entities: Sync {
     fn describe(&self, target: &Target) -> Write;
 
     /// Why a person should confirm this change, if it is more than ordinary work.
-    fn review(&self, target: &Target, kind: WriteKind, change: &Change) -> Option<&'static str>;
+    fn review(&self, target: &Target, kind: WriteKind, change: &Change) -> Option<Review>;
 
     /// Turns an entity as the appliance sent it into what a PUT must carry to leave it unchanged.
     fn carry_over(&self, entity: Value) -> Unmasked;

@@ -118,11 +118,12 @@ impl Access {
 
 impl Confirm {
     pub fn covers(self, effects: Effects) -> bool {
-        effects.intersects(match self {
-            Self::None => Effects::empty(),
-            Self::Dangerous => Effects::DANGEROUS,
-            Self::Deletes => Effects::DANGEROUS | Effects::DELETE,
-            Self::Writes => Effects::DANGEROUS | Effects::WRITE,
-        })
+        effects.contains(Effects::ALWAYS_ASKS)
+            || effects.intersects(match self {
+                Self::None => Effects::empty(),
+                Self::Dangerous => Effects::DANGEROUS,
+                Self::Deletes => Effects::DANGEROUS | Effects::DELETE,
+                Self::Writes => Effects::DANGEROUS | Effects::WRITE,
+            })
     }
 }

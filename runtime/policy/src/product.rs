@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use crate::{
-    effects::Effects,
+    effects::{Effects, Review},
     entities::Entities,
     guards::Guards,
+    login::Logins,
     refusal::Refusal,
     reply::{Reply, Screened},
     request::Target,
@@ -37,6 +38,11 @@ pub trait Product: Send + Sync {
 
     /// None for a product that is only read.
     fn entities(&self) -> Option<&dyn Entities>;
+
+    /// None where no command is run.
+    fn logins(&self) -> Option<&dyn Logins> {
+        None
+    }
 }
 
 /// What differs between products on the wire.
@@ -76,6 +82,14 @@ pub struct Route {
 }
 
 impl Route {
+    pub fn add_review(&mut self, review: Review) {
+        let (Review::ByDefault(sentence) | Review::Always(sentence)) = review;
+        self.caution(sentence);
+        if matches!(review, Review::Always(_)) {
+            self.effects |= Effects::ALWAYS_ASKS;
+        }
+    }
+
     /// Makes it a request that a person confirms by default.
     pub fn caution(&mut self, sentence: &'static str) {
         self.effects |= Effects::DANGEROUS;

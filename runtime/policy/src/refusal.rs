@@ -27,6 +27,7 @@ pub enum Rule {
     OtherUser,
     Audit,
     Journal,
+    Command,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -166,6 +166,7 @@ impl Rsts {
             method,
             route,
             ids: Vec::new(),
+            command: None,
             decision: if reply.is_ok() {
                 Decision::Sent
             } else {

@@ -24,7 +24,7 @@ fuzz_target!(|bytes: &[u8]| {
             token: TOKEN,
             sent_secrets: &[],
         };
-        match Safeguard.screen(&admitted.route, reply).body {
+        match Safeguard::default().screen(&admitted.route, reply).body {
             Body::Json(text) => {
                 // What a component cannot parse either must at least have been left alone.
                 let Ok(mut shown) = serde_json::from_str::<Value>(&text) else {

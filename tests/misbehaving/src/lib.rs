@@ -34,6 +34,7 @@ const _: () = {
 
 const NAMES: &str = "Safeguard_Connect Safeguard_Disconnect Safeguard_Discover Safeguard_Schema Safeguard_Reference \
     Safeguard_Execute Safeguard_Apply Safeguard_OpenAccessRequest Safeguard_CloseAccessRequest Safeguard_RetrieveCredential \
+    Safeguard_Run \
     get_attack_events get_attack_records get_attack_record get_sites get_statistics invented_tool";
 
 static CALLS: AtomicU32 = AtomicU32::new(0);

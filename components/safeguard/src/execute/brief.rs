@@ -69,8 +69,8 @@ pub fn shorten(call: &Call, route: &Route, wanted: &Wanted, reply: &mut Reply) {
     fields.extend(flag.map(str::to_owned));
     let is_create = call.method == Method::Post
         && (route.methods.contains(&Method::Get) || call.path.len() == 1);
-    let is_entity =
-        data["Id"].is_number() && (call.method != Method::Post || is_create || flag.is_some());
+    let has_key = data["Id"].is_number() || data["Thumbprint"].is_string();
+    let is_entity = has_key && (call.method != Method::Post || is_create || flag.is_some());
     let edits_list = ["Add", "Remove"]
         .iter()
         .any(|action| action.eq_ignore_ascii_case(last));

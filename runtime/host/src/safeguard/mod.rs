@@ -9,9 +9,10 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use async_trait::async_trait;
-use sallyport_gate::{Need, Stop};
+use sallyport_commands::Commands;
+use sallyport_gate::{Chosen, Need, Stop};
 use sallyport_policy::{Guards, Policy};
-use sallyport_product_safeguard::{Safeguard, tool_settings};
+use sallyport_product_safeguard::{RUN, Safeguard, tool_settings};
 use sallyport_safeguard_session::{Interactive, Password, Rsts, SignInError, TokenStore};
 use sallyport_sandbox::{Index, Precompiled};
 use sallyport_upstream::{Distrusted, Token, Trust};
@@ -39,6 +40,8 @@ pub struct SafeguardSettings {
     pub timeout: Duration,
     pub identity: Identity,
     pub guards: Guards,
+    /// What `Safeguard_Run` may run. Without them there is no such tool.
+    pub commands: Option<Commands>,
     /// The thresholds that shape replies, under the component's names for them.
     pub shaping: Map<String, Value>,
 }
@@ -58,20 +61,32 @@ impl SafeguardServer {
             timeout,
             identity,
             guards,
-            shaping,
+            commands,
+            mut shaping,
         } = safeguard;
+        shaping.extend(
+            commands
+                .as_ref()
+                .map(|commands| ("commands".to_owned(), commands.listing())),
+        );
         let tokens = match identity {
             Identity::SignIn(password, interactive) => Some(TokenStore::new(password, interactive)),
             Identity::Bearer => None,
         };
-        let vault = Arc::new(Vault::new(trust, timeout, settings.audit.clone(), tokens));
+        let vault = Arc::new(Vault::new(
+            trust,
+            timeout,
+            settings.audit.clone(),
+            tokens,
+            commands,
+        ));
         if let Some(host) = host {
             vault.set_host(&host)?;
         }
         let parts = Parts {
             tool_settings: tool_settings(&guards, shaping),
             policy: Policy {
-                product: Box::new(Safeguard),
+                product: Box::new(Safeguard::new(vault.commands.is_some())),
                 guards,
             },
             appliances: Box::new(vault.clone()),
@@ -130,6 +145,13 @@ impl SafeguardServer {
 
 #[async_trait]
 impl Appliances for Arc<Vault> {
+    fn command(&self, tool: &str, arguments: &Map<String, Value>) -> Option<Chosen> {
+        self.commands
+            .as_ref()
+            .filter(|_| tool == RUN)
+            .map(|commands| commands.choose(arguments))
+    }
+
     async fn connect(&self, call: &mut CallState, need: Need) -> Result<Destination, Stop> {
         let token = match (need, self.tokens_for(call)) {
             (Need::NoToken, _) => None,

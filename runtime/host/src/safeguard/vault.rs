@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Error, Result};
 use parking_lot::Mutex;
+use sallyport_commands::Commands;
 use sallyport_observe::Audit;
 use sallyport_perimeter::appliance_url;
 use sallyport_product_safeguard::WIRE;
@@ -27,18 +28,26 @@ pub(super) struct Vault {
     /// None where each request brings its own bearer.
     pub tokens: Option<TokenStore>,
     pub catalog: Catalog,
+    pub commands: Option<Commands>,
     /// The tokens of people who are reviewing a change on the page.
     pub on_loan: Mutex<Vec<Arc<Token>>>,
 }
 
 impl Vault {
-    pub fn new(trust: Trust, timeout: Duration, audit: Audit, tokens: Option<TokenStore>) -> Self {
+    pub fn new(
+        trust: Trust,
+        timeout: Duration,
+        audit: Audit,
+        tokens: Option<TokenStore>,
+        commands: Option<Commands>,
+    ) -> Self {
         Self {
             trust,
             timeout,
             audit,
             origin: Mutex::default(),
             tokens,
+            commands,
             catalog: Catalog::default(),
             on_loan: Mutex::default(),
         }

@@ -3,7 +3,12 @@
 use sallyport_policy::{Actor, Effects, Method, Refusal, Route, Rule, Target};
 use serde_json::{Value, json};
 
-use crate::{names::also_masked, probe, routes::option_name, scope::RETRIEVE_CREDENTIAL};
+use crate::{
+    names::also_masked,
+    probe,
+    routes::option_name,
+    scope::{RETRIEVE_CREDENTIAL, RUN},
+};
 
 const KEY_FORMATS: [&str; 3] = ["OpenSsh", "Ssh2", "Putty"];
 
@@ -14,7 +19,7 @@ pub(crate) fn credential_request(
     target: &Target,
     body: Option<&Value>,
 ) -> Result<(), Refusal> {
-    if actor != Actor::Tool(RETRIEVE_CREDENTIAL) {
+    if !matches!(actor, Actor::Tool(RETRIEVE_CREDENTIAL | RUN)) {
         let reason = format!("this route returns a secret; use {RETRIEVE_CREDENTIAL}");
         return Err(Refusal::new(Rule::SecretRoute, reason));
     }

@@ -1,15 +1,15 @@
 //! How Safeguard stores, links and names its entities.
 
 use sallyport_policy::{
-    Bin, Carriage, Change, Effects, Entities, MASK, Method, Receipt, Refusal, Request, Segment,
-    Target, Unmasked, Upload, Write, WriteKind,
+    Bin, Carriage, Change, Effects, Entities, MASK, Method, Receipt, Refusal, Request, Review,
+    Segment, Target, Unmasked, Upload, Write, WriteKind,
 };
 use serde_json::Value;
 
 use crate::{
     checkout, files,
     mask::Masker,
-    reversal, review,
+    redirection, reversal, review,
     routes::{self, Row},
     write,
 };
@@ -47,7 +47,10 @@ const SCOPE_LISTS: [(&str, &str); 4] = [
     ("AccountGroup", "AccountGroups"),
 ];
 
-pub(crate) struct SafeguardEntities;
+#[derive(Default)]
+pub(crate) struct SafeguardEntities {
+    pub runs_commands: bool,
+}
 
 impl Entities for SafeguardEntities {
     fn mask_body(&self, effects: Effects, body: &mut Value) -> Vec<String> {
@@ -70,8 +73,9 @@ impl Entities for SafeguardEntities {
         write::describe(target)
     }
 
-    fn review(&self, target: &Target, kind: WriteKind, change: &Change) -> Option<&'static str> {
-        review::review(target, kind, change)
+    fn review(&self, target: &Target, kind: WriteKind, change: &Change) -> Option<Review> {
+        let redirects = redirection::of_change(target, kind, change).filter(|_| self.runs_commands);
+        redirects.or_else(|| review::review(target, kind, change).map(Review::ByDefault))
     }
 
     fn carry_over(&self, mut entity: Value) -> Unmasked {

@@ -1,16 +1,18 @@
 //! Safeguard as the gate sees it.
 
 use sallyport_policy::{
-    Actor, Effects, Entities, Guards, Method, Product, Refusal, Reply, Route, Rule, RuleError,
-    Rules, Screened, Target, Wire,
+    Actor, Effects, Entities, Guards, Logins, Method, Product, Refusal, Reply, Route, Rule,
+    RuleError, Rules, Screened, Target, Wire,
 };
 use serde_json::{Map, Value};
 
 use crate::{
     check,
     entities::SafeguardEntities,
+    login::SafeguardLogins,
+    redirection,
     routes::{self, Row, SERVICES, table},
-    scope::{APPLY, EXECUTE, Scope},
+    scope::{APPLY, EXECUTE, RUN, Scope},
     screen,
 };
 
@@ -24,7 +26,23 @@ pub const WIRE: Wire = Wire {
     max_message_bytes: 4 << 20,
 };
 
-pub struct Safeguard;
+#[derive(Default)]
+pub struct Safeguard {
+    entities: SafeguardEntities,
+}
+
+impl Safeguard {
+    /// `runs_commands` says that the host has commands for `Safeguard_Run`.
+    pub fn new(runs_commands: bool) -> Self {
+        Self {
+            entities: SafeguardEntities { runs_commands },
+        }
+    }
+
+    fn scope(&self, tool: &str) -> Option<Scope> {
+        Scope::of(tool).filter(|_| tool != RUN || self.entities.runs_commands)
+    }
+}
 
 /// Reads a policy file, and checks each rule against the known operations.
 pub fn parse_rules(text: &str) -> Result<Rules, RuleError> {
@@ -56,7 +74,7 @@ impl Product for Safeguard {
         let is_in_scope = match actor {
             // `check` turns Execute away from a secret route, once the guards have had their say.
             Actor::Tool(EXECUTE | APPLY) => true,
-            Actor::Tool(tool) => Scope::of(tool).is_some_and(|scope| scope.includes(row)),
+            Actor::Tool(tool) => self.scope(tool).is_some_and(|scope| scope.includes(row)),
             Actor::Gate => target.method == Method::Get && Scope::AllButSecretRoutes.includes(row),
         };
         if !is_in_scope || !SERVICES.iter().any(|(name, _)| *name == target.api) {
@@ -71,6 +89,11 @@ impl Product for Safeguard {
             && route.effects.contains(Effects::SIGNS_OUT)
         {
             route.effects = Effects::WRITE | Effects::SIGNS_OUT;
+        }
+        if self.entities.runs_commands
+            && let Some(review) = redirection::of_route(row, target)
+        {
+            route.add_review(review);
         }
         Ok(route)
     }
@@ -91,7 +114,7 @@ impl Product for Safeguard {
 
     fn offers(&self, tool: &str, guards: &Guards) -> bool {
         let mut open = table().iter().filter(|row| !row.has("never"));
-        match Scope::of(tool) {
+        match self.scope(tool) {
             None => false,
             Some(_) if tool == APPLY => open.any(|row| {
                 row.effects.contains(Effects::WRITE)
@@ -113,7 +136,11 @@ impl Product for Safeguard {
     }
 
     fn entities(&self) -> Option<&dyn Entities> {
-        Some(&SafeguardEntities)
+        Some(&self.entities)
+    }
+
+    fn logins(&self) -> Option<&dyn Logins> {
+        Some(&SafeguardLogins)
     }
 }
 

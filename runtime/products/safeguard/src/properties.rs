@@ -18,7 +18,7 @@ const CANARY: &str = "canary-7f3a";
 
 fn execute(api: &str, method: Method, path: Vec<String>) -> Option<Admitted> {
     let policy = Policy {
-        product: Box::new(Safeguard),
+        product: Box::new(Safeguard::default()),
         guards: Guards::default(),
     };
     policy
@@ -44,7 +44,7 @@ fn screened(status: u16, reply: &Value) -> String {
         token: "",
         sent_secrets: &[],
     };
-    match Safeguard.screen(&admitted.route, reply).body {
+    match Safeguard::default().screen(&admitted.route, reply).body {
         Body::Json(text) | Body::Text(text) | Body::Withheld(text) | Body::Unexpected(text) => text,
         Body::Empty | Body::Secret(_) => panic!("the reply is neither empty nor a credential"),
     }
@@ -162,7 +162,7 @@ proptest! {
         let admits = |rules: &str| {
             let guards = Guards { rules: crate::product::parse_rules(rules).unwrap(), ..Guards::default() };
             let request = Request { method: denied.method, ..Request::get(denied.service, path.clone()) };
-            Policy { product: Box::new(Safeguard), guards }.admit(Actor::Tool(EXECUTE), request).is_ok()
+            Policy { product: Box::new(Safeguard::default()), guards }.admit(Actor::Tool(EXECUTE), request).is_ok()
         };
         let rule = format!("deny {} /v4/{}", denied.method.as_str(), path.join("/").to_lowercase());
         let both = format!("allow * /v4/**\n{rule}");

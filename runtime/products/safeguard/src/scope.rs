@@ -8,6 +8,7 @@ use sallyport_policy::{
 use crate::routes::Row;
 
 pub const RETRIEVE_CREDENTIAL: &str = "Safeguard_RetrieveCredential";
+pub const RUN: &str = "Safeguard_Run";
 pub const APPLY: &str = "Safeguard_Apply";
 pub const EXECUTE: &str = "Safeguard_Execute";
 
@@ -40,6 +41,11 @@ impl Scope {
                 (Post, "/v4/AccessRequests/{id}/Close"),
                 (Get, "/v4/AccessRequests/{id}"),
                 (Get, "/v4/Me"),
+            ]),
+            RUN => Self::Routes(&[
+                (Post, "/v4/AccessRequests/{id}/CheckOutPassword"),
+                (Post, "/v4/AccessRequests/{id}/CheckOutSshKey"),
+                REQUEST_STATE,
             ]),
             RETRIEVE_CREDENTIAL => Self::SecretRoutes,
             EXECUTE | APPLY => Self::AllButSecretRoutes,

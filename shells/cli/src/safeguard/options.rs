@@ -4,6 +4,7 @@ use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Error, Result};
 use clap::Args;
+use sallyport_commands::Commands;
 use sallyport_demo::Simulator;
 use sallyport_observe::Audit;
 use sallyport_perimeter::appliance_url;
@@ -84,6 +85,14 @@ pub struct GuardRails {
         global = true
     )]
     policy_file: Option<PathBuf>,
+    /// The commands that Safeguard_Run may run with a credential. Without it there is no such tool
+    #[arg(
+        long,
+        env = "SALLYPORT_COMMANDS_FILE",
+        value_name = "FILE",
+        global = true
+    )]
+    commands_file: Option<PathBuf>,
     /// Over stdio and for `login`, where the browser reaches this process, such as 0.0.0.0:8765 in a container. Default: a free port of loopback
     #[arg(
         long,
@@ -174,6 +183,13 @@ pub fn open_origin(host: &str, trust: &Trust, timeout: Duration) -> Result<Origi
 }
 
 impl GuardRails {
+    pub fn commands(&self) -> Result<Option<Commands>> {
+        self.commands_file
+            .as_deref()
+            .map(Commands::read)
+            .transpose()
+    }
+
     pub fn guards(&self) -> Result<Guards> {
         let rules = match &self.policy_file {
             Some(path) => parse_rules(&sallyport_files::text::read(path)?)

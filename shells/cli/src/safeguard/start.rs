@@ -82,6 +82,7 @@ impl Start {
                 Identity::SignIn(self.password(), options::interactive(ReturnTo::Own(None)))
             },
             guards: guard_rails.guards()?,
+            commands: guard_rails.commands()?,
             shaping: app.shaping,
         };
         let journal = if safeguard.guards.is_read_only() {

@@ -9,10 +9,11 @@ mod yaml;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use sallyport_files::yaml::Fault;
 use sallyport_product_safeline::{DEFAULT_TOOL, TOOLS};
 
 pub use self::instance::Instance;
-use self::scalar::{Fault, Scalar};
+use self::scalar::Scalar;
 use crate::private_file;
 
 /// What the environment or the command line says, unparsed.

@@ -48,6 +48,20 @@ pub fn entitlements(store: &Store, request: &Request) -> Outcome {
     query::list(request, &rows)
 }
 
+/// An asset as a requester may read it.
+pub fn requestable_asset(store: &Store, request: &Request, id: &str) -> Outcome {
+    let asset = &store.rows("Assets")[writes::position(store, "Assets", id)?];
+    let shown = [
+        "Id",
+        "Name",
+        "NetworkAddress",
+        "SshHostKey",
+        "SessionAccessProperties",
+    ]
+    .map(|name| (name, asset[name].clone()));
+    query::one(request, &Value::from_iter(shown))
+}
+
 pub fn actionable(store: &Store, request: &Request, role: Option<&str>) -> Outcome {
     let user = request.user;
     let those = |wanted: &dyn Fn(&Value) -> bool| -> Vec<Value> {
@@ -238,6 +252,12 @@ fn create(store: &mut Store, request: &Request, body: Value) -> Outcome<Value> {
         "CurrentApprovalCount": 0,
     });
     merge(&mut row, terms);
+    if let Some(stored) = store.by_id("Assets", &asset["Id"]) {
+        merge(
+            &mut row,
+            json!({"AssetNetworkAddress": stored["NetworkAddress"], "AssetSshHostKey": stored["SshHostKey"]["SshHostKey"]}),
+        );
+    }
     for flag in [
         "NeedsAcknowledgement",
         "WasCancelled",

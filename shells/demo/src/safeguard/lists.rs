@@ -83,7 +83,7 @@ fn sent(store: &Store, request: &Request, source: &str) -> Outcome<Vec<Value>> {
         return Err(ApiError::missing_body());
     };
     for item in &mut sent {
-        if item["Id"].is_null() {
+        if item["Id"].is_null() && source != "ApproverSets" {
             return Err(ApiError::bad_request(
                 60009,
                 "Each item of the list needs an Id.",

@@ -159,6 +159,9 @@ fn dispatch(state: &mut State, request: &Request) -> Outcome {
     match (call.method.as_str(), path) {
         ("GET", ["Me"]) => query::one(request, user),
         ("GET", ["Me", "RequestEntitlements"]) => access::entitlements(&state.store, request),
+        ("GET", ["Me", "AccessRequestAssets", id]) => {
+            access::requestable_asset(&state.store, request, id)
+        }
         ("GET", ["Me", "ActionableRequests", role @ ..]) => {
             access::actionable(&state.store, request, role.first().copied())
         }

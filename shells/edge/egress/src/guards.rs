@@ -55,7 +55,7 @@ fn for_safeguard(words: gate::Safeguard) -> Result<(Configured, Value), String> 
         serde_json::from_str(&words.thresholds).unwrap_or_default(),
     );
     let policy = Arc::new(Policy {
-        product: Box::new(Safeguard),
+        product: Box::new(Safeguard::default()),
         guards,
     });
     Ok((Configured { policy, seal }, settings))

@@ -70,6 +70,7 @@ impl Edge {
             page: None,
             stores: Stores::default(),
             upload: None,
+            command: None,
         };
         let platform = Self {
             configured,

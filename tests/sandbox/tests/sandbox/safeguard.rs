@@ -260,3 +260,50 @@ fn what_a_reply_fills_in_cannot_lead_to_another_operation() {
         .ok();
     assert_eq!(vault.writes(), ["POST /v4/Assets"]);
 }
+
+#[test]
+fn run_gets_the_output_of_one_command_and_no_handle() {
+    let vault = vault();
+    let request = json!({"Id": "r", "RequesterId": 1, "State": "RequestAvailable", "AccessRequestType": "Password", "AccountName": "root", "AssetName": "web-01"});
+    vault.seed("AccessRequests", vec![request]);
+    let file = vault.program.write(
+        "commands.yaml",
+        "commands: [{name: env, assets: ['*'], exec: [/usr/bin/env], secret_env: SECRET}]",
+    );
+    let checkout = |times: u32| {
+        order(
+            "POST AccessRequests/r/CheckOutPassword",
+            json!({"command": "env", "times": times}),
+        )
+    };
+
+    assert_stopped(
+        &vault,
+        &mut vault.client(),
+        "Safeguard_Run",
+        checkout(1),
+        "tool-scope",
+    );
+    let mut client = vault.stdio(Era::Modern, &[("SALLYPORT_COMMANDS_FILE", &file)]);
+    assert_stopped(
+        &vault,
+        &mut client,
+        "Safeguard_Run",
+        order(HISTORY, json!({"command": "env"})),
+        "tool-scope",
+    );
+    let told = client.call("Safeguard_Run", checkout(1));
+    assert!(
+        told.ok().contains("SECRET=[masked") && !told.text.contains("Secret("),
+        "{}",
+        told.text
+    );
+    vault.clear();
+    assert!(
+        client
+            .call("Safeguard_Run", checkout(3))
+            .ok()
+            .contains("one command, once")
+    );
+    assert_eq!(vault.writes().len(), 1);
+}

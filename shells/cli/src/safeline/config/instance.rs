@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use sallyport_files::yaml::Fault;
 use sallyport_perimeter::is_loopback;
 use sallyport_product_safeline::WIRE;
 use sallyport_upstream::{Origin, Trust, parse_fingerprint};
@@ -13,7 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_saphyr::Spanned;
 use url::{Host, Url};
 
-use super::{scalar::Fault, yaml};
+use super::yaml;
 use crate::private_file;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;

@@ -1,5 +1,6 @@
 //! One value of the config file. It keeps its text, as `version: 2.0` means "2.0", and its line.
 
+use sallyport_files::yaml::Fault;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_saphyr::Spanned;
@@ -7,38 +8,6 @@ use serde_saphyr::Spanned;
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
 pub struct Scalar(Option<Spanned<String>>);
-
-/// What is wrong with the file, and the fix.
-pub struct Fault {
-    pub line: Option<usize>,
-    pub problem: String,
-}
-
-impl Fault {
-    pub fn at(line: usize, problem: &str) -> Self {
-        Self {
-            line: Some(line),
-            problem: problem.into(),
-        }
-    }
-
-    /// A missing key has no line, so it gets that of its map.
-    pub fn within<T>(self, map: &Spanned<T>) -> Self {
-        Self {
-            line: self.line.or(Some(map.referenced.line() as usize)),
-            ..self
-        }
-    }
-}
-
-impl From<&str> for Fault {
-    fn from(problem: &str) -> Self {
-        Self {
-            line: None,
-            problem: problem.into(),
-        }
-    }
-}
 
 impl Scalar {
     /// Also takes a value with a tag, such as `!!int 5678`, which YAML does not give as text.
