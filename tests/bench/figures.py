@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 
 import calls
@@ -142,6 +143,24 @@ def attack_events(server: Contender, scale: float) -> Values:
     return {Row("`get_attack_events`", "ms"): through, Row("The direct request behind it", "ms"): direct}
 
 
+def search_logs(server: Contender, scale: float) -> Values:
+    """A week's report with three rankings. The simulated week has the same few hundred keys at any size."""
+    console, values = server.simulators.safeline, {}
+    fixture = console.control("rows", collection="records")
+    arguments = {"instance_ids": ["demo"], "logs": ["attack"], "start": "-8d", "group_by": ["ip", "host", "url_path"]}
+    for count in (scaled(5000, scale), scaled(50_000, scale)):
+        console.control("week", seed=1, records=count - len(fixture))
+        report = Call("search_logs", arguments, f'"matched":{count},"complete":true')
+        with server.simulators.serve_safeline(more="tools: [search_logs]") as process, Http(process.port) as client:
+            before = usage.cpu_seconds(process.pid)
+            values[Row(f"`search_logs`, {count:,} rows: time", "ms")] = elapsed_ms(partial(client.call, report))
+            cpu = (usage.cpu_seconds(process.pid) - before) * 1000
+            values[Row(f"`search_logs`, {count:,} rows: server CPU", "ms")] = cpu
+            values[Row(f"`search_logs`, {count:,} rows: peak memory", "MB")] = usage.peak_mb(process.pid)
+        console.control("seed", collection="records", rows=fixture)
+    return values
+
+
 def sandbox(server: Contender, scale: float) -> Values:
     """An upper bound: the trivial call also writes a log line and returns a list of topics."""
     trivial, batch = Call("Safeguard_Reference", expected="workflows"), scaled(1000, scale)
@@ -214,4 +233,4 @@ COMPARED: list[Figure] = [
     binary,
     throughput,
 ]
-OURS_ALONE: list[Figure] = [attack_events, sandbox, all_pages, plans]
+OURS_ALONE: list[Figure] = [attack_events, search_logs, sandbox, all_pages, plans]

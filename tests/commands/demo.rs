@@ -18,7 +18,7 @@ fn the_tour_plays_every_step_and_ignores_the_users_own_settings() {
         .run("");
     let story = ended.ok();
     assert!(
-        (1..=11).all(|step| story.contains(&format!("\n{step}. "))),
+        (1..=13).all(|step| story.contains(&format!("\n{step}. "))),
         "{story}"
     );
     assert!(

@@ -96,7 +96,7 @@ def client_token(client_auth):
 @pytest.fixture(scope="session")
 def safeline_variables(platform, wafs, client_auth):
     _, state_file = client_auth
-    variables = {"SAFELINE_TOOLS": "get_attack_events,get_sites"}
+    variables = {"SAFELINE_TOOLS": "get_attack_events,get_sites,search_logs,check_sites"}
     if platform == "native":
         variables["MCP_AUTH_STATE_FILE"] = str(state_file)
     else:

@@ -22,7 +22,7 @@ def client(server, era, client_token):
 
 def test_only_enabled_tools_are_listed_or_run(client, wafs):
     assert "tools" in client.greet().result["capabilities"]
-    assert client.tools() == {"get_attack_events", "get_sites"}
+    assert client.tools() == {"get_attack_events", "get_sites", "search_logs", "check_sites"}
     assert client.call("get_attack_records", instance_id="a").message["error"]["code"] == -32602
     assert wafs["a"].received() == []
 
@@ -78,3 +78,20 @@ def test_a_broken_reply_costs_one_call(server, client_token, wafs, fault):
     assert "127.0.0.1" not in client.call("get_attack_events", instance_id="a").failure()
     wafs["a"].control("heal")
     assert client.call("get_attack_events", instance_id="a").data()["nodes"]
+
+
+def test_a_search_counts_every_page_of_the_listed_instances_each_with_its_own_token(server, client_token, wafs):
+    client, before = Caller(server.port, MODERN, client_token), wafs["a"].control("rows", collection="records")
+    wafs["a"].control("week", seed=1, records=1000)
+    result = client.call("search_logs", instance_ids=["a", "b"], logs=["attack"], start="-8d", group_by=["ip"]).data()
+    wafs["a"].control("seed", collection="records", rows=before)
+    assert [(entry["matched"], entry["complete"]) for entry in result["searched"]] == [(1012, True), (12, True)]
+    for waf in wafs.values():
+        assert {request["headers"]["x-slce-api-token"] for request in waf.received()} == {waf.token()}
+
+
+def test_a_site_check_leaves_an_unlisted_instance_alone(client, wafs):
+    assert client.call("check_sites", instance_ids=["b"]).data()["sites"][0]["problems"] == ["observe"]
+    assert wafs["a"].received() == []
+    assert len(client.request("prompts/list").result["prompts"]) == 2
+    assert client.request("resources/list").result["resources"] == []

@@ -87,7 +87,7 @@ def test_a_safeguard_tool_reaches_only_the_routes_of_its_job(safeguard, sites, t
 
 def test_listing_a_tool_does_not_offer_it(safeguard, safeline):
     assert "invented_tool" not in safeguard.tools()
-    assert safeline.tools() == {"get_attack_events", "get_sites"}
+    assert safeline.tools() == {"get_attack_events", "get_sites", "search_logs", "check_sites"}
 
 
 def test_it_sees_only_masked_rows(safeguard, vault):

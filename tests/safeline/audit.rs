@@ -26,6 +26,7 @@ fn requests_and_refusals_get_lines_with_their_instance() {
         )
         .is_error
     );
+    assert!(events(&mut client, json!({"instance_id": "b", "page": 0})).is_error);
     assert_eq!(waf.b.received().len(), 1);
     client.close();
     let text = fs::read_to_string(&path).unwrap();
@@ -40,7 +41,8 @@ fn requests_and_refusals_get_lines_with_their_instance() {
         [
             "get_attack_events a /api/open/events sent",
             "get_attack_events b /api/open/events sent",
-            "get_attack_events b /api/open/events refused:malformed"
+            "get_attack_events b /api/open/events refused:malformed",
+            "get_attack_events b  refused:arguments"
         ]
     );
     assert!(!text.contains(CANARY));

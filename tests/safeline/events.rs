@@ -102,7 +102,7 @@ fn loose_arguments_are_taken_and_absent_ones_not_sent() {
         ),
         (
             json!({"start": 1787562000, "end": 1787562000}),
-            "end=1787562000&page=1&page_size=10&start=1787562000",
+            "end=1787562000000&page=1&page_size=10&start=1787562000000",
             2,
         ),
     ] {

@@ -3,11 +3,14 @@
 
 mod audit;
 mod auth;
+mod check_sites;
 mod commands;
 mod config;
 mod events;
 mod failures;
+mod pasted;
 mod protocol;
+mod search;
 mod triage;
 
 use std::os::unix::fs::PermissionsExt;
@@ -18,8 +21,7 @@ use sallyport_test_support::{
 };
 
 const JSON: (&str, &str) = ("content-type", "application/json");
-const ALL_TOOLS: &str =
-    "tools: [get_attack_records, get_attack_record, get_sites, get_statistics]\n";
+const ALL_TOOLS: &str = "tools: [get_attack_records, get_attack_record, get_sites, get_statistics, search_logs, check_sites]\n";
 
 /// Calls a tool on instance `a`, unless the arguments name another.
 fn call(client: &mut Client, tool: &str, mut arguments: Value) -> Reply {

@@ -194,8 +194,6 @@ fn protocol_errors_have_v2s_codes_and_statuses() {
             (400, -32022),
         ),
         (vec![], "no/such", json!({}), (200, -32601)),
-        (vec![], "resources/list", json!({}), (200, -32601)),
-        (vec![], "prompts/list", json!({}), (200, -32601)),
         (
             headers(MODERN, "no/such"),
             "no/such",

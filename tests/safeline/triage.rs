@@ -276,7 +276,8 @@ fn a_long_text_is_cut_and_a_full_page_keeps_every_row_within_the_limit() {
         result["record"]["req_body"]
             .as_str()
             .unwrap()
-            .ends_with("é[cut: 95904 more characters]")
+            .contains("é[cut: 95904 more characters]é")
+            && notices(&result).contains(&"truncated")
     );
 
     let waf = Waf::start("");

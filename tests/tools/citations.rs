@@ -90,9 +90,17 @@ fn plan_faults(operations: &[Operation], plan: &str) -> Vec<String> {
     }
     let faults = |(method, target): &(String, String)| {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let segments = path.split('/').map(|part| if part.parse::<i64>().is_ok() { "{id}" } else { part });
-let path = segments.collect::<Vec<_>>().join("/");
-let fitting = operations.iter().filter(|operation| operation.method() == *method && fits(operation, &path, false));
+        let segments = path.split('/').map(|part| {
+            if part.parse::<i64>().is_ok() {
+                "{id}"
+            } else {
+                part
+            }
+        });
+        let path = segments.collect::<Vec<_>>().join("/");
+        let fitting = operations
+            .iter()
+            .filter(|operation| operation.method() == *method && fits(operation, &path, false));
         match fitting.min_by_key(|operation| operation.template.matches('{').count()) {
             Some(operation) => query_faults(operation, query.trim_end_matches('?')),
             None => vec![format!("no operation {method} {path}")],

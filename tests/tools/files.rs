@@ -39,6 +39,7 @@ fn a_spreadsheet_as_people_save_it_gives_the_same_rows() {
         ("clean.csv", clean.into()),
         ("excel.CSV", format!("\u{feff}sep=;\r\n{};;\r\n", clean.replace(',', ";").replace('\n', "\r\n")).into()),
         ("unicode.txt", utf16),
+("pasted.csv", "Name,Address,Platform\nzoe\u{308},192.0.2.1,1.0\n007,192.0.2.2,2.00E+00".into()),
         ("typed.csv", "name, ADDRESS ,platform,\n\n\"zoë\", 192.0.2.1 ,1,\n=\"007\",192.0.2.2,2,".into()),
         ("rows.json", r#"[{"Name":"zoë","Address":"192.0.2.1","Platform":1},{"Name":"007","Address":"192.0.2.2","Platform":2}]"#.into()),
     ] {
@@ -59,6 +60,10 @@ fn a_faulty_spreadsheet_names_its_line_and_changes_nothing() {
         (b"Name,Address,Platform\nzo\xeb,b,1\n", "UTF-8"),
         (b"Name,Adress,Platform\na,b,1\n", "no {Address}"),
         (b"Name,Address,Platform\na,b,1\nc,d,Ubuntu\n", "Row 2"),
+        (
+            b"Name,Address,Platform\na,b,1\nTotal,,1\n",
+            "line 3 looks like a row of totals",
+        ),
         (b"PK\x03\x04", "workbook"),
     ] {
         vault.program.write("files/servers.csv", content);

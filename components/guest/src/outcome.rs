@@ -22,6 +22,7 @@ pub fn log_panics() {
 impl Request {
     pub fn new(service: Service, method: Method, path: Vec<String>) -> Self {
         Self {
+            instance: None,
             service,
             method,
             path,

@@ -7,9 +7,9 @@ use sallyport_guest::{
 
 use crate::{
     arguments::Arguments,
-    console::{Console, Fault},
+    console::Console,
     exit::{self, quoted},
-    listing,
+    listing, prompts,
     settings::Settings,
     tools,
 };
@@ -39,8 +39,8 @@ impl Guest for Component {
         outcome
     }
 
-    fn document(_name: String) -> Option<String> {
-        None
+    fn document(name: String) -> Option<String> {
+        prompts::text(&name).map(str::to_owned)
     }
 }
 
@@ -54,28 +54,37 @@ pub fn invoke(name: &str, arguments: &str, settings: &Settings, console: &mut Co
             false,
         );
     };
-    let arguments = match Arguments::check(tool.parameters, arguments) {
+    let arguments = match Arguments::check(tool.parameters, arguments, console.now) {
         Ok(arguments) => arguments,
         Err(problem) => return exit::failure(&problem, false),
     };
-    let id = arguments.text("instance_id");
-    let report = match settings.instances.iter().find(|instance| instance.id == id) {
-        Some(instance) => (tool.run)(&arguments, console).map(|report| (instance, report)),
-        None => Err(Fault::from(format!(
+    let ids = arguments.list(tool.parameters[0].0);
+    let find = |id: &String| {
+        settings
+            .instances
+            .iter()
+            .find(|instance| instance.id == *id)
+    };
+    let failed = |id: &str, cause: &str| {
+        format!("SafeLine query failed for instance {}: {cause}", quoted(id))
+    };
+    if let Some(unknown) = ids.iter().find(|id| find(id).is_none()) {
+        let cause = format!(
             "no instance has this id, and nothing was sent. Use one of these ids exactly:\n{}",
             listing::mappings(settings)
-        ))),
-    };
-    match report {
-        Ok((instance, report)) => {
-            exit::success(instance, report, arguments.notices(), console.saw_mask)
+        );
+        return exit::failure(&failed(unknown, &cause), false);
+    }
+
+    let source = ids
+        .first()
+        .and_then(find)
+        .filter(|_| !tool.spans_instances());
+    match ((tool.run)(&arguments, console), source) {
+        (Ok(report), _) => exit::success(source, report, arguments.notices, console.saw_mask),
+        (Err(fault), Some(instance)) => {
+            exit::failure(&failed(&instance.id, &fault.cause), fault.quotes_appliance)
         }
-        Err(Fault {
-            cause,
-            quotes_appliance,
-        }) => exit::failure(
-            &format!("SafeLine query failed for instance {}: {cause}", quoted(id)),
-            quotes_appliance,
-        ),
+        (Err(fault), None) => exit::failure(&fault.cause, fault.quotes_appliance),
     }
 }

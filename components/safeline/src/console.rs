@@ -2,7 +2,8 @@
 //!
 //! Only `err` and the status decide. `msg` is prose that may name an address, so it goes to the log alone.
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 
 use sallyport_guest::{
     Method, Service,
@@ -15,9 +16,12 @@ const TOKEN_REJECTED: &str =
     "the API token was rejected; put a current one in this instance's token_file and restart";
 
 /// Why a query has no result.
+#[derive(Clone)]
 pub struct Fault {
     pub cause: String,
     pub quotes_appliance: bool,
+    /// No other route of this console would answer either.
+    pub is_general: bool,
 }
 
 impl From<String> for Fault {
@@ -25,25 +29,38 @@ impl From<String> for Fault {
         Self {
             cause,
             quotes_appliance: false,
+            is_general: false,
         }
     }
 }
 
-/// The instance that the host bound to this call.
+/// The instances that the host bound to this call.
 pub struct Console<'a> {
     send: Transport<'a>,
-    pub now_ms: u64,
+    /// In Unix milliseconds, at the start of the call.
+    pub now: i64,
+    /// Which one the next request is for, if the call names several.
+    pub instance: Option<String>,
     /// The gate masked something in a reply.
     pub saw_mask: bool,
     /// The console's own words about a failure, for the log.
     pub complaint: Option<String>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Envelope {
+    data: Option<Box<RawValue>>,
+    err: Value,
+    msg: Value,
+}
+
 impl<'a> Console<'a> {
     pub fn new(send: Transport<'a>, now_ms: u64) -> Self {
         Self {
             send,
-            now_ms,
+            now: now_ms.cast_signed(),
+            instance: None,
             saw_mask: false,
             complaint: None,
         }
@@ -51,42 +68,60 @@ impl<'a> Console<'a> {
 
     /// The envelope's `data`, which is null if there is none.
     pub fn get(&mut self, path: &[&str], query: Vec<(String, String)>) -> Result<Value, Fault> {
+        let data = self.get_text(path, query, 0)?;
+        Ok(serde_json::from_str(data.get()).unwrap_or_default())
+    }
+
+    /// The same as JSON text, asked for after a pause.
+    pub fn get_text(
+        &mut self,
+        path: &[&str],
+        query: Vec<(String, String)>,
+        delay_ms: u32,
+    ) -> Result<Box<RawValue>, Fault> {
         let path = path.iter().map(|segment| (*segment).to_owned()).collect();
         let request = Request {
+            instance: self.instance.clone(),
             query,
+            delay_ms,
             ..Request::new(Service::Safeline, Method::Get, path)
         };
-        let response = (self.send)(&request).map_err(|failure| match failure {
-            Failure::Refused(refusal) => refusal.text,
-            Failure::Unavailable(cause) | Failure::OutcomeUnknown(cause) => cause,
-            Failure::Unreadable(response) => format!("HTTP {}", response.status),
-            Failure::SignedOut => {
-                "the server holds no token for this instance; check its token_file".into()
+        let response = (self.send)(&request).map_err(|failure| {
+            let cause = match failure {
+                Failure::Refused(refusal) => refusal.text,
+                Failure::Unavailable(cause) | Failure::OutcomeUnknown(cause) => cause,
+                Failure::Unreadable(response) => format!("HTTP {}", response.status),
+                Failure::SignedOut => {
+                    "the server holds no token for this instance; check its token_file".into()
+                }
+            };
+            Fault {
+                is_general: true,
+                ..cause.into()
             }
         })?;
         self.saw_mask |= !response.masked.is_empty();
         self.open(&response)
     }
 
-    fn open(&mut self, response: &Response) -> Result<Value, Fault> {
-        let mut envelope = match &response.body {
-            Body::Json(text) => serde_json::from_str(text).unwrap_or_default(),
-            _ => Value::Null,
+    fn open(&mut self, response: &Response) -> Result<Box<RawValue>, Fault> {
+        let envelope = match &response.body {
+            Body::Json(text) if text.starts_with('{') => {
+                serde_json::from_str::<Envelope>(text).ok()
+            }
+            _ => None,
         };
-        let status = response.status;
-        let err = Some(&envelope["err"])
-            .filter(|err| !err.is_null() && !err.as_str().is_some_and(is_blank));
-        if err.is_some() || !(200..300).contains(&status) {
-            self.complaint = Some(format!(
-                "HTTP {status}, err {}, msg {}",
-                envelope["err"], envelope["msg"]
-            ));
-            return Err(rejection(response, err));
+        let is_envelope = envelope.is_some();
+        let Envelope { data, err, msg } = envelope.unwrap_or_default();
+        let error = Some(&err).filter(|err| !err.is_null() && !err.as_str().is_some_and(is_blank));
+        if error.is_some() || !response.succeeded() {
+            self.complaint = Some(format!("HTTP {}, err {err}, msg {msg}", response.status));
+            return Err(rejection(response, error));
         }
-        let instead = match (&mut envelope, &response.body) {
-            (Value::Object(fields), _) => return Ok(fields.remove("data").unwrap_or_default()),
-            (_, Body::Empty) => "an empty body",
-            (_, Body::Withheld(described) | Body::Unexpected(described)) => described.as_str(),
+        let instead = match &response.body {
+            _ if is_envelope => return Ok(data.unwrap_or_default()),
+            Body::Empty => "an empty body",
+            Body::Withheld(described) | Body::Unexpected(described) => described.as_str(),
             _ => "something else",
         };
         Err(format!(
@@ -147,5 +182,6 @@ fn rejection(response: &Response, err: Option<&Value>) -> Fault {
     Fault {
         cause: format!("{reason} (HTTP {}{err_note}{wait_note})", response.status),
         quotes_appliance: code.is_some() || wait.is_some(),
+        is_general: reason == TOKEN_REJECTED,
     }
 }

@@ -11,7 +11,8 @@ use sallyport_guest::{MASK, Notice, Outcome};
 
 use crate::settings::Instance;
 
-pub const MAX_RESULT_BYTES: usize = 64 * 1024;
+/// Clients cap a result at about 25,000 tokens.
+pub const MAX_RESULT_BYTES: usize = 30_000;
 /// Room for the notices that are added after measuring.
 const NOTICE_BYTES: usize = 1536;
 /// The last still leaves a record's id whole.
@@ -24,10 +25,22 @@ pub struct Report {
     /// Every string in it counts as the appliance's.
     pub body: Map<String, Value>,
     pub notices: Vec<Notice>,
+    pub max_bytes: usize,
 }
 
+impl Report {
+    pub fn new(body: Map<String, Value>, notices: Vec<Notice>) -> Self {
+        Self {
+            body,
+            notices,
+            max_bytes: MAX_RESULT_BYTES,
+        }
+    }
+}
+
+/// `source` is none for a result that spans instances.
 pub fn success(
-    instance: &Instance,
+    source: Option<&Instance>,
     report: Report,
     mut notices: Vec<Notice>,
     saw_mask: bool,
@@ -35,19 +48,23 @@ pub fn success(
     let Report {
         mut body,
         notices: own,
+        max_bytes,
     } = report;
     notices.extend(own);
     let mut result = Map::new();
-    result.insert(
-        "source".into(),
-        json!({"instance_id": instance.id, "display_name": instance.display_name}),
-    );
+    result.extend(source.map(|instance| {
+        (
+            "source".to_owned(),
+            json!({"instance_id": instance.id, "display_name": instance.display_name}),
+        )
+    }));
 
     let mut holds_text = false;
-    let mut masked = BTreeSet::new();
+    let (mut masked, mut cut) = (BTreeSet::new(), BTreeSet::new());
     for (name, value) in &body {
         each_text(name, value, &mut |name, text| {
             holds_text |= !text.is_empty();
+            cut.extend(text.contains("[cut: ").then(|| name.to_owned()));
             if saw_mask && text.contains(MASK) {
                 masked.insert(name.to_owned());
             }
@@ -62,7 +79,14 @@ pub fn success(
             format!("Secrets were masked in: {names}. The SafeLine console shows the originals.");
         notices.push(Notice::new("masked_fields", message));
     }
-    let room = MAX_RESULT_BYTES.saturating_sub(size(&result) + size(&notices) + NOTICE_BYTES);
+    if !cut.is_empty() {
+        let names = Vec::from_iter(cut).join(", ");
+        let message = format!(
+            "Long texts keep their start, the part that matched and their end, in: {names}. The SafeLine console shows the rest."
+        );
+        notices.push(Notice::new("truncated", message));
+    }
+    let room = max_bytes.saturating_sub(size(&result) + size(&notices) + NOTICE_BYTES);
     notices.extend(
         fit(&mut body, room)
             .into_iter()
@@ -100,7 +124,7 @@ pub fn shortened(text: &str, most_chars: usize) -> String {
     )
 }
 
-fn size(value: &impl Serialize) -> usize {
+pub fn size(value: &impl Serialize) -> usize {
     serde_json::to_string(value).map_or(0, |text| text.len())
 }
 
@@ -153,8 +177,8 @@ fn fit(body: &mut Map<String, Value>, room: usize) -> Vec<String> {
         }
         if rows.len() < before {
             messages.push(format!(
-                "To fit the size limit, `{name}` holds only the first {} of {before} rows. \
-                 The next page does not have the rest: call again with a smaller page_size or a narrower filter.",
+                "To fit the size limit, `{name}` holds only the first {0} of {before} rows. \
+                 The next page does not have the rest: call again with a page_size of at most {0}, or ask for less.",
                 rows.len()
             ));
         }

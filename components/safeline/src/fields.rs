@@ -1,12 +1,11 @@
 //! The fields of a result. One table gives both the published schema and the shaping, so nothing unlisted gets out.
 
-use chrono::{DateTime, SecondsFormat};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    arguments::SMALLEST_LIKELY_MILLISECONDS,
     codes::{self, Codes},
     console::Fault,
+    time,
 };
 
 pub struct Field {
@@ -14,18 +13,28 @@ pub struct Field {
     /// SafeLine's name for it.
     source: &'static str,
     kind: Kind,
+    is_required: bool,
 }
 
 pub const fn field(name: &'static str, kind: Kind) -> Field {
+    renamed(name, name, kind)
+}
+
+/// For a result that a tool builds itself.
+pub const fn optional(name: &'static str, kind: Kind) -> Field {
     Field {
-        name,
-        source: name,
-        kind,
+        is_required: false,
+        ..field(name, kind)
     }
 }
 
 pub const fn renamed(name: &'static str, source: &'static str, kind: Kind) -> Field {
-    Field { name, source, kind }
+    Field {
+        name,
+        source,
+        kind,
+        is_required: true,
+    }
 }
 
 /// A missing or null value becomes its kind's empty one.
@@ -43,6 +52,8 @@ pub enum Kind {
     Object(&'static [Field]),
     /// A map of objects, shown as a list in which each has its key as the field `key`.
     Keyed(&'static [Field]),
+    /// An object whose members, under any name, are such objects.
+    Map(&'static [Field]),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +68,11 @@ pub fn schema(fields: &[Field]) -> Value {
         .iter()
         .map(|one| (one.name.to_owned(), one.kind.schema()))
         .collect();
-    let required: Vec<_> = fields.iter().map(|one| one.name).collect();
+    let required: Vec<_> = fields
+        .iter()
+        .filter(|one| one.is_required)
+        .map(|one| one.name)
+        .collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
@@ -101,6 +116,7 @@ impl Kind {
             Self::Flag => json!({"type": "boolean"}),
             Self::List(item) => json!({"type": "array", "items": item.schema()}),
             Self::Object(fields) => schema(fields),
+            Self::Map(fields) => json!({"type": "object", "additionalProperties": schema(fields)}),
             Self::Keyed(fields) => json!({"type": "array", "items": schema(fields)}),
         }
     }
@@ -129,7 +145,7 @@ impl Kind {
             (Self::Unsigned, _) if value.is_u64() => value.clone(),
             (Self::Unsigned, _) => u64::try_from(integer()?).map_err(|_| name)?.into(),
             (Self::Integer, _) => integer()?.into(),
-            (Self::Time, _) => rfc3339(integer()?).ok_or(name)?.into(),
+            (Self::Time, _) => time::text(time::of_number(integer()?)).into(),
             (Self::Named(codes), _) => codes::name(codes, integer()?).into(),
             (Self::List(item), Value::Array(items)) => Value::Array(
                 items
@@ -155,13 +171,4 @@ impl Kind {
             _ => return Err(name),
         })
     }
-}
-
-fn rfc3339(instant: i64) -> Option<String> {
-    let seconds = if instant < SMALLEST_LIKELY_MILLISECONDS {
-        instant
-    } else {
-        instant / 1000
-    };
-    Some(DateTime::from_timestamp(seconds, 0)?.to_rfc3339_opts(SecondsFormat::Secs, true))
 }

@@ -7,9 +7,14 @@ mod console;
 mod exit;
 mod fields;
 mod listing;
+mod normalise;
+mod pages;
+mod prompts;
 mod settings;
+mod site;
 #[cfg(test)]
 mod tests;
+mod time;
 mod tools;
 
 pub use component::Component;

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     arguments,
     fields::{self, Field, Kind::Text, field},
+    prompts,
     settings::{Instance, Settings},
     tools::{self, Tool},
 };
@@ -14,18 +15,25 @@ const NOTICE: &[Field] = &[field("kind", Text), field("message", Text)];
 
 pub fn describe(settings: &Settings) -> Value {
     let mappings = mappings(settings);
-    let names: Vec<_> = tools::enabled(settings).map(|tool| tool.name).collect();
+    let names: Vec<_> = tools::enabled(settings)
+        .filter(|tool| !tool.spans_instances())
+        .map(|tool| tool.name)
+        .collect();
+    let needs = if names.is_empty() {
+        "needs instance_ids".to_owned()
+    } else {
+        format!("to {} needs an instance_id", names.join(", "))
+    };
     let instructions = format!(
-        "This server gives read-only access to SafeLine data. Every call to {} needs an instance_id.\n\
+        "This server gives read-only access to SafeLine data. Every call {needs}.\n\
          Instance mappings:\n{mappings}\n\
          When the user gives a display name, pass exactly the instance_id listed for it. \
-         Never guess an instance or use one in place of another; if it is unclear, ask.",
-        names.join(", ")
+         Never guess an instance or use one in place of another; if it is unclear, ask."
     );
     let tools: Vec<_> = tools::enabled(settings)
         .map(|tool| entry(tool, &mappings))
         .collect();
-    json!({"instructions": instructions, "tools": tools})
+    json!({"instructions": instructions, "tools": tools, "prompts": prompts::listed(settings)})
 }
 
 pub fn mappings(settings: &Settings) -> String {
@@ -45,12 +53,14 @@ pub fn mappings(settings: &Settings) -> String {
 }
 
 fn entry(tool: &Tool, mappings: &str) -> Value {
-    let mut properties = Map::new();
-    properties.insert("source".into(), fields::schema(SOURCE));
-    if let Value::Object(own) = fields::schema(tool.result)["properties"].take() {
-        properties.extend(own);
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    if !tool.spans_instances() {
+        properties.insert("source".into(), fields::schema(SOURCE));
+        required.push(json!("source"));
     }
-    let required: Vec<_> = properties.keys().cloned().collect();
+    let own = fields::schema(tool.result);
+    properties.extend(own["properties"].as_object().cloned().unwrap_or_default());
+    required.extend(own["required"].as_array().cloned().unwrap_or_default());
     properties.insert(
         "notices".into(),
         json!({"type": "array", "items": fields::schema(NOTICE)}),

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use serde_json::{Value, json};
 
-use crate::{component::invoke, console::Console, exit, listing, settings::Settings};
+use crate::{component::invoke, console::Console, listing, settings::Settings};
 use sallyport_guest::{
     Block,
     http::{Body, Failure, Request, Response},
@@ -71,7 +71,7 @@ fn result(tool: &str, more_arguments: &str, data: Value) -> Value {
         200,
         &json!({"data": data}),
     );
-    assert!(text.len() <= exit::MAX_RESULT_BYTES);
+    assert!(text.len() <= 64 << 10);
     serde_json::from_str(&text).unwrap_or_else(|_| panic!("{text}"))
 }
 
@@ -221,15 +221,6 @@ fn a_record_is_decoded_loosely_and_marked() {
     assert_eq!(found["record"]["action"], "");
     assert_eq!(found["record"]["time"], "2026-08-24T09:00:00Z");
     assert_eq!(kinds(&found), ["untrusted_data", "masked_fields"]);
-}
-
-#[test]
-fn a_time_in_seconds_gets_a_notice() {
-    assert_eq!(
-        kinds(&result(EVENTS, r#","start":1787562000"#, Value::Null)),
-        ["time_in_seconds"]
-    );
-    assert!(kinds(&result(EVENTS, r#","start":1787562000000"#, Value::Null)).is_empty());
 }
 
 #[test]

@@ -3,11 +3,13 @@
 use std::{collections::HashSet, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
+use icu_normalizer::ComposingNormalizerBorrowed;
 use serde_json::{Map, Value};
 
 use crate::text;
 
 const SEPARATORS: [u8; 3] = [b',', b';', b'\t'];
+const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
 
 /// A line's number, and its cells.
@@ -82,6 +84,13 @@ fn row(header: &[String], (line, cells): Record) -> Result<Value> {
     ensure!(
         cells[..header.len()] != *header,
         "line {line} repeats the header; remove it"
+    );
+    let is_total = TOTALS
+        .iter()
+        .any(|word| cells[0].trim_end_matches(':').eq_ignore_ascii_case(word));
+    ensure!(
+        !is_total,
+        "line {line} looks like a row of totals; remove it, or make that row's change alone"
     );
     let mut row = Map::new();
     for (position, cell) in cells.into_iter().enumerate() {
@@ -198,9 +207,14 @@ fn cell(written: &str) -> String {
         .strip_prefix("=\"")
         .and_then(|rest| rest.strip_suffix('"'))
         .unwrap_or(text);
-    text.split_inclusive([';', '\t', '\n'])
+    let text: String = text
+        .split_inclusive([';', '\t', '\n'])
         .map(without_guard)
-        .collect()
+        .collect();
+    // Names that look alike must be alike, wherever they were pasted from.
+    ComposingNormalizerBorrowed::new_nfc()
+        .normalize(&text.replace('\u{a0}', " "))
+        .into_owned()
 }
 
 /// A saved report has an apostrophe before whatever a spreadsheet would run as a formula.

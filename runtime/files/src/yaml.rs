@@ -106,6 +106,9 @@ fn explain(error: &Error, advice: fn(&str) -> Option<String>) -> String {
                 expected.join(", ")
             )
         }
+        Error::InvalidScalar { .. } => {
+            "this key takes a whole number, or true or false, with no quotes and no unit".into()
+        }
         Error::DuplicateMappingKey { .. } => "this key is a duplicate; keep one".into(),
         Error::Unexpected { expected, .. } if expected.contains("mapping") => {
             "this must be a map of `key: value` lines".into()

@@ -45,6 +45,21 @@ pub enum Decision {
 }
 
 impl Event {
+    /// For a call that its tool refused before any request.
+    pub fn refused_call(caller: String, tool: String, instance: Option<String>) -> Self {
+        Self {
+            caller,
+            tool,
+            instance,
+            method: Method::Get,
+            route: String::new(),
+            ids: Vec::new(),
+            command: None,
+            decision: Decision::Refused(Rule::Arguments),
+            status: None,
+        }
+    }
+
     #[must_use]
     pub fn with(&self, decision: Decision, status: Option<u16>) -> Self {
         Self {

@@ -46,6 +46,7 @@ pub struct Gate<P: Platform> {
     secrets: Vec<Secret>,
     upload: Option<Arc<Upload>>,
     command: Option<Chosen>,
+    is_used: bool,
     log_lines: u32,
 }
 
@@ -67,12 +68,14 @@ impl<P: Platform> Gate<P> {
             upload,
             secrets: Vec::new(),
             command,
+            is_used: false,
             log_lines: 0,
         }
     }
 
     /// One request, as a plan of one step.
     pub async fn send(&mut self, step: Step) -> Result<Response, Stop> {
+        self.is_used = true;
         let sender = &mut self.sender;
         let mut step = plan::admit_step(sender, step, None)?;
         plan::name_the_caller(sender, step.effects()).await?;
@@ -154,6 +157,15 @@ impl<P: Platform> Gate<P> {
     /// Whether a request that changes something may have reached the appliance.
     pub fn has_written(&self) -> bool {
         self.sender.has_written
+    }
+
+    /// Whether the tool has tried to send anything.
+    pub fn is_used(&self) -> bool {
+        self.is_used
+    }
+
+    pub fn instance(&self) -> Option<&str> {
+        self.sender.instance.as_deref()
     }
 
     pub fn platform(&mut self) -> &mut P {

@@ -12,9 +12,9 @@ use crate::{asker::Asker, context::CallContext, progress::Progress};
 
 #[async_trait]
 pub(crate) trait Appliances: Send + Sync {
-    /// The one appliance that a call's arguments name, where there are several.
-    fn instance(&self, _arguments: &Map<String, Value>) -> Option<String> {
-        None
+    /// The appliances that a call's arguments name, where there are several.
+    fn instances(&self, _tool: &str, _arguments: &Map<String, Value>) -> Vec<String> {
+        Vec::new()
     }
 
     /// The command to which this call's credential goes, if it is a call for one.

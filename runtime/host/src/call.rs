@@ -7,7 +7,7 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock},
     service::RequestContext,
 };
-use sallyport_gate::{Call, Content, Gate, Written};
+use sallyport_gate::{Call, Content, Event, Gate, Platform, Written};
 use sallyport_observe::metrics;
 use sallyport_sandbox::{
     Stopped,
@@ -43,12 +43,16 @@ pub(crate) async fn run(
         Ok(files) => files,
         Err(error) => return failed(format!("Nothing was sent. {error:#}.")),
     };
+    let mut instances = server
+        .appliances
+        .instances(&request.name, &arguments)
+        .into_iter();
     let progress = mcp.meta.get_progress_token();
     let state = CallState {
         progress: progress.map(|token| Progress::new(mcp.peer.clone(), token)),
         context: context.clone(),
         tool: request.name.to_string(),
-        instance: server.appliances.instance(&arguments),
+        instance: instances.next(),
         asker: Asker::new(&server.answers, &context.caller, &request, mcp),
         ..CallState::default()
     };
@@ -60,6 +64,17 @@ pub(crate) async fn run(
         now_ms: chrono::Utc::now().timestamp_millis().unsigned_abs(),
         files: files.for_tool(),
     };
+    let other_gate = |instance| {
+        let state = CallState {
+            context: context.clone(),
+            tool: call.tool.clone(),
+            instance: Some(instance),
+            ..CallState::default()
+        };
+        let (platform, bound) = Native::new(server, state, trace.clone());
+        Gate::new(platform, bound)
+    };
+    let others = instances.map(other_gate).collect();
     let (platform, bound) = Native::new(server, state, trace);
     let bound = Call {
         upload: files.upload.clone(),
@@ -68,6 +83,7 @@ pub(crate) async fn run(
     };
     let imports = CallImports {
         gate: Gate::new(platform, bound),
+        others,
     };
     let cancelled = || async {
         tokio::select! {
@@ -84,7 +100,17 @@ pub(crate) async fn run(
         Ok(outcome) => Ok(files.save(outcome).await),
         stopped => stopped,
     };
-    let (outcome, response) = respond(ended, imports.gate);
+    let CallImports { mut gate, others } = imports;
+    let is_used = gate.is_used() || others.into_iter().any(|other| other.is_used());
+    if !is_used && server.policy.product.records_refused_calls() {
+        let event = Event::refused_call(
+            context.caller.label(),
+            call.tool.clone(),
+            gate.instance().map(str::to_owned),
+        );
+        gate.platform().record(event);
+    }
+    let (outcome, response) = respond(ended, gate);
 
     server.audit.flush().await;
     metrics::call(&call.tool, outcome, started.elapsed());

@@ -6,19 +6,27 @@ use async_trait::async_trait;
 use sallyport_gate::{
     DryRun, Gate, Judgement, Level, Order, Platform, Report, Response, Step, Stop, Undoable,
 };
-use sallyport_policy::{Request, Upload};
+use sallyport_policy::{Refusal, Request, Rule, Upload};
 use sallyport_sandbox::{Imports, Index, http::SignIn};
 
 use crate::platform::Native;
 
 pub(crate) struct CallImports {
     pub gate: Gate<Native>,
+    /// One for each further instance that the call names, with its own token and limits.
+    pub others: Vec<Gate<Native>>,
 }
 
 #[async_trait]
 impl Imports for CallImports {
-    async fn send(&mut self, step: Step) -> Result<Response, Stop> {
-        self.gate.send(step).await
+    async fn send(&mut self, instance: Option<String>, step: Step) -> Result<Response, Stop> {
+        let mut gates = std::iter::once(&mut self.gate).chain(&mut self.others);
+        match gates.find(|gate| instance.is_none() || gate.instance() == instance.as_deref()) {
+            Some(gate) => gate.send(step).await,
+            None => {
+                Err(Refusal::new(Rule::ToolScope, "the call does not name this instance").into())
+            }
+        }
     }
 
     async fn apply(&mut self, order: Order) -> Report {

@@ -5,11 +5,11 @@ use std::{borrow::Cow, sync::Arc};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, ErrorCode, GetPromptRequestParams,
-        GetPromptResponse, GetPromptResult, ListPromptsResult, ListResourcesResult,
-        ListToolsResult, MetaObject, PaginatedRequestParams, PromptMessage, ProtocolVersion,
-        ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents,
-        Role, ServerCapabilities, ServerConfig, Tool,
+        CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
+        GetPromptResult, ListPromptsResult, ListResourcesResult, ListToolsResult, MetaObject,
+        PaginatedRequestParams, PromptMessage, ProtocolVersion, ReadResourceRequestParams,
+        ReadResourceResponse, ReadResourceResult, ResourceContents, Role, ServerCapabilities,
+        ServerConfig, Tool,
     },
     service::RequestContext,
 };
@@ -38,19 +38,6 @@ impl Handler {
             .document(name)
             .await
             .map_err(|why| ErrorData::internal_error(format!("The sandbox stopped: {why}."), None))
-    }
-}
-
-/// A server that has none of a kind does not offer its methods.
-fn offered<T: Clone>(items: &[T]) -> Result<Vec<T>, ErrorData> {
-    if items.is_empty() {
-        Err(ErrorData::new(
-            ErrorCode::METHOD_NOT_FOUND,
-            "Method not found",
-            None,
-        ))
-    } else {
-        Ok(items.to_vec())
     }
 }
 
@@ -123,7 +110,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
-        offered(&self.0.listing.resources).map(ListResourcesResult::with_all_items)
+        Ok(ListResourcesResult::with_all_items(
+            self.0.listing.resources.clone(),
+        ))
     }
 
     async fn read_resource(
@@ -131,7 +120,10 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         _: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let is_listed = offered(&self.0.listing.resources)?
+        let is_listed = self
+            .0
+            .listing
+            .resources
             .iter()
             .any(|resource| resource.uri == request.uri);
         match self.document(&request.uri).await?.filter(|_| is_listed) {
@@ -151,7 +143,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListPromptsResult, ErrorData> {
-        offered(&self.0.listing.prompts).map(ListPromptsResult::with_all_items)
+        Ok(ListPromptsResult::with_all_items(
+            self.0.listing.prompts.clone(),
+        ))
     }
 
     async fn get_prompt(
@@ -159,7 +153,10 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         _: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let is_listed = offered(&self.0.listing.prompts)?
+        let is_listed = self
+            .0
+            .listing
+            .prompts
             .iter()
             .any(|prompt| prompt.name == request.name);
         match self.document(&request.name).await?.filter(|_| is_listed) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use sallyport_gate::{Need, Stop};
 use sallyport_policy::{Credentials, Guards, Policy, Refusal, Rule};
-use sallyport_product_safeline::{SafeLine, named_instance, tool_settings};
+use sallyport_product_safeline::{SafeLine, named_instances, tool_settings};
 use sallyport_sandbox::Precompiled;
 use sallyport_upstream::{Distrusted, Origin, Token, WireError};
 use serde_json::{Map, Value};
@@ -58,9 +58,13 @@ impl Instances {
 
 #[async_trait]
 impl Appliances for Instances {
-    fn instance(&self, arguments: &Map<String, Value>) -> Option<String> {
-        self.find(named_instance(arguments))
+    fn instances(&self, tool: &str, arguments: &Map<String, Value>) -> Vec<String> {
+        let named = named_instances(tool, arguments);
+        self.0
+            .iter()
             .map(|instance| instance.id.clone())
+            .filter(|id| named.contains(id))
+            .collect()
     }
 
     async fn connect(&self, call: &mut CallState, _: Need) -> Result<Destination, Stop> {

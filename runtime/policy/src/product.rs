@@ -39,6 +39,11 @@ pub trait Product: Send + Sync {
     /// None for a product that is only read.
     fn entities(&self) -> Option<&dyn Entities>;
 
+    /// Whether a call that fails before any request still gets an audit line.
+    fn records_refused_calls(&self) -> bool {
+        false
+    }
+
     /// None where no command is run.
     fn logins(&self) -> Option<&dyn Logins> {
         None

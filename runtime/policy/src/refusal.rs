@@ -28,6 +28,7 @@ pub enum Rule {
     Audit,
     Journal,
     Command,
+    Arguments,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -168,7 +168,10 @@ fn halt(Halt { at, cause }: Halt) -> http::Halt {
 
 /// For a request that arrives outside a tool call.
 pub fn no_call() -> Refusal {
-    Refusal::new(Rule::ToolScope, "no tool call is under way")
+    Refusal::new(
+        Rule::ToolScope,
+        "no tool call is under way, or it names no such instance",
+    )
 }
 
 pub fn rehearsal(dry_run: Result<DryRun, Stop>) -> Result<http::Rehearsal, http::Failure> {

@@ -11,7 +11,7 @@ use crate::{bindings::http::SignIn, index::Index};
 /// The `http` and `log` interfaces, and the catalog's loading. `wit/http.wit` documents them.
 #[async_trait]
 pub trait Imports: Any + Send {
-    async fn send(&mut self, step: Step) -> Result<Response, Stop>;
+    async fn send(&mut self, instance: Option<String>, step: Step) -> Result<Response, Stop>;
 
     async fn apply(&mut self, order: Order) -> Report;
 

@@ -137,7 +137,14 @@ impl types::Host for Call {}
 impl http::Host for Call {
     async fn send(&mut self, request: http::Request) -> Result<http::Response, http::Failure> {
         convert::answer(match &mut self.imports {
-            Some(imports) => imports.send(convert::step(request, imports.upload())).await,
+            Some(imports) => {
+                imports
+                    .send(
+                        request.instance.clone(),
+                        convert::step(request, imports.upload()),
+                    )
+                    .await
+            }
             None => Err(convert::no_call().into()),
         })
     }

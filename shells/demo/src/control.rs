@@ -7,6 +7,7 @@
 //! | `received` | | `[{method, path, query, headers, body}]` |
 //! | `inject` | `{path, kind, times?, method?}`; for kind `reply` also `status`, `headers?`, `body?` | |
 //! | `seed` | `{collection, rows}` | |
+//! | `week` | `{seed, records}`, for SafeLine | |
 //! | `rows` | `{collection}`; or `?collection=` | the rows |
 //! | `configure` | some fields of `Behaviour` | all of them |
 //! | `stats` | | `{connections, in_flight, live_tokens, received}` |
@@ -72,6 +73,10 @@ fn perform(shared: &Shared, action: &str, call: &Call) -> anyhow::Result<Value> 
             let Seed { collection, rows } = serde_json::from_slice(&call.body)?;
             state.store.set(&collection, Value::Array(rows));
         }
+        "week" => {
+            let Week { seed, records } = serde_json::from_slice(&call.body)?;
+            crate::safeline::week::add(&mut state.store, seed, records);
+        }
         "inject" => state
             .faults
             .push(serde_json::from_slice::<Injection>(&call.body)?.into_fault()?),
@@ -83,7 +88,7 @@ fn perform(shared: &Shared, action: &str, call: &Call) -> anyhow::Result<Value> 
         "approve-device" => state.sign_ins.approve_devices(),
         "drop-connections" => shared.hang_up.notify_one(),
         _ => bail!(
-            "no such action; use token, revoke, received, clear, inject, heal, seed, rows, configure, \
+            "no such action; use token, revoke, received, clear, inject, heal, seed, week, rows, configure, \
              approve-device, drop-connections or stats"
         ),
     }
@@ -103,6 +108,13 @@ fn describe(request: &Received) -> Value {
         "headers": headers,
         "body": request.body,
     })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Week {
+    seed: u64,
+    records: usize,
 }
 
 #[derive(Deserialize)]

@@ -24,6 +24,7 @@ use std::sync::atomic::Ordering;
 use serde_json::Value;
 
 pub use fault::{Fault, FaultKind};
+pub use safeline::week::CUSTOMER;
 pub use secrets::{CANARY, PASSWORD, SECOND_FACTOR_CODE};
 use shared::{Product, Shared};
 pub use state::{Behaviour, Received};
@@ -132,6 +133,11 @@ impl Simulator {
             .state()
             .store
             .set(collection, Value::Array(rows));
+    }
+
+    /// Gives a SafeLine console a week of rows in each log, with this many attack records.
+    pub fn add_week(&self, seed: u64, records: usize) {
+        safeline::week::add(&mut self.shared.state().store, seed, records);
     }
 
     pub fn rows(&self, collection: &str) -> Vec<Value> {

@@ -61,7 +61,7 @@ impl Shared {
         let mut state = self.state();
         match &self.product {
             Product::Safeguard(specs) => safeguard::answer(specs, &mut state, call),
-            Product::SafeLine { api_token } => safeline::answer(api_token, &state, call),
+            Product::SafeLine { api_token } => safeline::answer(api_token, &mut state, call),
         }
     }
 }

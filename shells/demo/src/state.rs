@@ -12,7 +12,7 @@ use crate::wire::Call;
 
 const RECEIVED_KEPT: usize = 20_000;
 
-/// Switches that take effect with the next request. SafeLine heeds only `latency_ms`.
+/// Switches that take effect with the next request. SafeLine heeds only `latency_ms` and the last.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Behaviour {
@@ -35,6 +35,8 @@ pub struct Behaviour {
     pub second_factor: bool,
     /// Answers every operation from its response schema, whatever the ids, and changes nothing.
     pub schema_only: bool,
+    /// Records that reach SafeLine's attack log after each request for a page of it.
+    pub arrivals_per_request: usize,
 }
 
 impl Default for Behaviour {
@@ -51,6 +53,7 @@ impl Default for Behaviour {
             replica: false,
             second_factor: false,
             schema_only: false,
+            arrivals_per_request: 0,
         }
     }
 }

@@ -35,7 +35,7 @@ const _: () = {
 const NAMES: &str = "Safeguard_Connect Safeguard_Disconnect Safeguard_Discover Safeguard_Schema Safeguard_Reference \
     Safeguard_Execute Safeguard_Apply Safeguard_OpenAccessRequest Safeguard_CloseAccessRequest Safeguard_RetrieveCredential \
     Safeguard_Run \
-    get_attack_events get_attack_records get_attack_record get_sites get_statistics invented_tool";
+    get_attack_events get_attack_records get_attack_record get_sites get_statistics search_logs check_sites invented_tool";
 
 static CALLS: AtomicU32 = AtomicU32::new(0);
 
@@ -163,6 +163,7 @@ fn request(order: &Value) -> Request {
         read_only: Vec::new(),
     });
     Request {
+        instance: order["instance"].as_str().map(str::to_owned),
         query,
         body: order["body"].as_str().map(str::to_owned),
         schema,

@@ -15,7 +15,7 @@ use std::{
 pub use appliances::{Transport, Vault, Waf};
 pub use client::{Client, Era, Reply};
 pub use process::{Finished, Process, Program};
-pub use sallyport_demo::{CANARY, Fault, FaultKind, PASSWORD, Received, Simulator};
+pub use sallyport_demo::{CANARY, CUSTOMER, Fault, FaultKind, PASSWORD, Received, Simulator};
 pub use serde_json::{Value, json};
 pub use web::{HttpServer, Response, fetch, free_port};
 

@@ -1,6 +1,7 @@
 //! A spreadsheet has only text. This gives each value the type that the operation takes there.
 
 use sallyport_guest::catalog::{BaseType, ValueType};
+use sallyport_guest::whole_number;
 use serde_json::{Number, Value};
 
 use crate::execute::body_type::BodyType;
@@ -34,7 +35,14 @@ pub fn convert(body_type: &mut BodyType, kind: ValueType, value: &mut Value) {
         }
         // A saved report has a list as JSON text.
         (1.., _, Value::String(text)) => serde_json::from_str(text).ok().filter(Value::is_array),
-        (0, BaseType::Integer, Value::String(text)) => text.parse::<i64>().ok().map(Value::from),
+        // A spreadsheet may write 1 as 1.0.
+        (0, BaseType::Integer, Value::String(text)) => text
+            .parse::<Number>()
+            .ok()
+            .and_then(|number| whole_number(&number.into()))
+            .or(text.parse().ok())
+            .map(Value::from),
+        (0, BaseType::Integer, number @ Value::Number(_)) => whole_number(number).map(Value::from),
         (0, BaseType::Number, Value::String(text)) => text.parse::<Number>().ok().map(Value::from),
         (0, BaseType::Boolean, Value::String(text)) => text
             .to_ascii_lowercase()

@@ -1,6 +1,9 @@
 //! `get_attack_events`, with the arguments and result of SafeLine MCP Server v2.
 
-use super::common::{END, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, page};
+use super::common::{
+    END, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, log_notices, page, rows_of,
+    total_of,
+};
 use crate::{
     arguments::Arguments,
     console::{Console, Fault},
@@ -46,10 +49,26 @@ const EVENT: &[Field] = &[
 ];
 
 fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    page(
+    let mut report = page(
         RESULT,
         console.get(&["open", "events"], arguments.query())?,
         arguments,
         Decoding::Strict,
-    )
+    )?;
+    let rows = rows_of(&report, "nodes");
+    let newest = rows
+        .iter()
+        .filter_map(|row| row["end_at"].as_i64())
+        .max()
+        .unwrap_or_default();
+    report.notices = log_notices(
+        arguments,
+        total_of(&report),
+        rows.iter().filter_map(|row| row["ip"].as_str()),
+        newest,
+        console.now,
+    );
+    // v2 gives a whole page, however long.
+    report.max_bytes = 64 << 10;
+    Ok(report)
 }

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use super::common::{END, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, page, present};
+use super::common::{
+    END, EVENT_ID, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, log_notices, page,
+    present, rows_of, total_of,
+};
 use crate::{
     arguments::{Accepts, Arguments, Parameter},
     codes::{ACTIONS, ATTACK_TYPES, RISKS},
@@ -13,6 +16,7 @@ use crate::{
         Kind::{Integer, List, Named, Object, Text, Time},
         field, renamed,
     },
+    time,
 };
 
 pub const LIST: Tool = Tool {
@@ -37,11 +41,7 @@ pub const LIST: Tool = Tool {
             Accepts::OneOf(ACTIONS),
             "What SafeLine did. Passed requests reached the application.",
         ),
-        Parameter(
-            "event_id",
-            Accepts::Text,
-            "A record's event_id, which is not the id of an event.",
-        ),
+        EVENT_ID,
         Parameter(
             "ja4_fingerprint",
             Accepts::Text,
@@ -56,14 +56,14 @@ pub const LIST: Tool = Tool {
 
 pub const DETAIL: Tool = Tool {
     name: "get_attack_record",
-    description: "Read one attack request on one SafeLine instance: the rule that matched, the payload, and the \
+    description: "Read one request of the attack log or the rule log on one SafeLine instance: the rule that matched, the payload, and the \
                   request and response, with cookies and credentials masked.",
     parameters: &[
         INSTANCE,
         Parameter(
             "event_id",
             Accepts::RecordId,
-            "An event_id from get_attack_records, not the id of an event.",
+            "An event_id from a record or a block page, not the id of an event.",
         ),
     ],
     result: DETAIL_RESULT,
@@ -115,19 +115,40 @@ const RECORD: &[Field] = &[
 ];
 
 fn list(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    page(
+    let mut report = page(
         LIST_RESULT,
         console.get(&["open", "records"], arguments.query())?,
         arguments,
         Decoding::Loose,
-    )
+    )?;
+    let rows = rows_of(&report, "records");
+    let newest = rows
+        .iter()
+        .filter_map(|row| time::of_rfc3339(row["time"].as_str()?))
+        .max()
+        .unwrap_or_default();
+    report.notices = log_notices(
+        arguments,
+        total_of(&report),
+        rows.iter().filter_map(|row| row["src_ip"].as_str()),
+        newest,
+        console.now,
+    );
+    Ok(report)
 }
 
 fn detail(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    let record =
-        present(console.get(&["open", "record", arguments.text("event_id")], Vec::new())?)?;
-    Ok(Report {
-        body: fields::shape(DETAIL_RESULT, &json!({"record": record}), Decoding::Loose)?,
-        notices: Vec::new(),
-    })
+    let id = arguments.text("event_id");
+    let mut read = |path: &[&str]| present(console.get(path, Vec::new())?);
+    // An id does not tell which log holds it.
+    let record = match read(&["open", "record", id]) {
+        Err(first) if !first.is_general => {
+            read(&["open", "record", "rule", id]).map_err(|_| first)?
+        }
+        other => other?,
+    };
+    Ok(Report::new(
+        fields::shape(DETAIL_RESULT, &json!({"record": record}), Decoding::Loose)?,
+        Vec::new(),
+    ))
 }

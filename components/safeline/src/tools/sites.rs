@@ -1,5 +1,6 @@
 //! `get_sites`: what the instance protects, and in which mode.
 
+use sallyport_guest::Notice;
 use serde_json::Value;
 
 use super::common::{INSTANCE, PAGE, PAGE_SIZE, Tool, page};
@@ -13,12 +14,13 @@ use crate::{
         Kind::{Flag, Integer, Keyed, List, Named, Object, Text},
         field, renamed,
     },
+    site,
 };
 
 pub const TOOL: Tool = Tool {
     name: "get_sites",
     description: "List the sites that one SafeLine instance protects, with their hosts, ports, upstreams and mode. \
-                  A site in observe mode records attacks without blocking them.",
+                  A site in observe mode records attacks without blocking them, and one with protection_off does neither.",
     parameters: &[
         INSTANCE,
         PAGE,
@@ -56,12 +58,23 @@ const HEALTH: &[Field] = &[
 ];
 
 fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    let mut report = page(
-        RESULT,
-        console.get(&["open", "site"], arguments.query())?,
-        arguments,
-        Decoding::Loose,
-    )?;
+    let mut data = console.get(&["open", "site"], arguments.query())?;
+    let listed = data.get_mut("data").and_then(Value::as_array_mut);
+    listed.into_iter().flatten().for_each(put_health_in_words);
+    let is_off: Vec<_> = data["data"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(site::has_protection_off)
+        .collect();
+    let mut report = page(RESULT, data, arguments, Decoding::Loose)?;
+    let sites = report.body.get_mut("sites").and_then(Value::as_array_mut);
+    for (shaped, is_off) in sites.into_iter().flatten().zip(is_off) {
+        if is_off && shaped["mode"] == "defend" {
+            shaped["mode"] = "protection_off".into();
+        }
+    }
+
     let count = |name: &str| {
         report
             .body
@@ -81,5 +94,26 @@ fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
             .take(size)
             .collect();
     }
+    if let more @ 1.. = total.saturating_sub(number.saturating_mul(size)) {
+        report.notices.push(Notice::new(
+            "more_pages",
+            format!(
+                "{more} more sites remain. Call again with page {}.",
+                number + 1
+            ),
+        ));
+    }
     Ok(report)
+}
+
+fn put_health_in_words(site: &mut Value) {
+    let settings = site.clone();
+    let upstreams = site.get_mut("health_state").and_then(Value::as_object_mut);
+    for upstream in upstreams
+        .into_iter()
+        .flat_map(|upstreams| upstreams.values_mut())
+        .filter(|upstream| upstream.is_object())
+    {
+        upstream["state"] = site::health(&settings, upstream).into();
+    }
 }

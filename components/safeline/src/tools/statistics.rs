@@ -21,7 +21,8 @@ const DAY_SECONDS: u64 = 24 * 60 * 60;
 pub const TOOL: Tool = Tool {
     name: "get_statistics",
     description: "Traffic and interception totals on one SafeLine instance, with hourly counts, for the last \
-                  24 hours only. For another period, use the total of get_attack_events with start and end.",
+                  24 hours only. To compare periods, use search_logs with compare, or the total of get_attack_records for \
+        each. The total of get_attack_events counts events, not requests.",
     parameters: &[
         INSTANCE,
         Parameter(
@@ -69,7 +70,7 @@ const INTERCEPTS: &[Field] = &[
 const HOUR: &[Field] = &[field("time", Time), field("count", Integer)];
 
 fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
-    let now = console.now_ms / 1000;
+    let now = console.now.unsigned_abs() / 1000;
     let mut query = arguments.query();
     query.extend([
         (
@@ -97,8 +98,8 @@ fn run(arguments: &Arguments, console: &mut Console) -> Result<Report, Fault> {
     if arguments.number("site_id").is_some() {
         message.push_str(" Older consoles ignore site_id and count every site.");
     }
-    Ok(Report {
-        body: fields::shape(RESULT, &data, Decoding::Loose)?,
-        notices: vec![Notice::new("window", message)],
-    })
+    Ok(Report::new(
+        fields::shape(RESULT, &data, Decoding::Loose)?,
+        vec![Notice::new("window", message)],
+    ))
 }

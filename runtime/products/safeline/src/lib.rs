@@ -15,10 +15,13 @@ const API: &str = "SafeLine";
 const MAX_ID_BYTES: usize = 128;
 
 /// Each tool with its routes below `/api`. A final `/*` stands for one record id.
-pub const TOOLS: [(&str, &[&str]); 5] = [
+pub const TOOLS: [(&str, &[&str]); 7] = [
     ("get_attack_events", &["/open/events"]),
     ("get_attack_records", &["/open/records"]),
-    ("get_attack_record", &["/open/record/*"]),
+    (
+        "get_attack_record",
+        &["/open/record/*", "/open/record/rule/*"],
+    ),
     ("get_sites", &["/open/site"]),
     (
         "get_statistics",
@@ -29,6 +32,17 @@ pub const TOOLS: [(&str, &[&str]); 5] = [
             "/stat/advance/trend/intercept",
         ],
     ),
+    (
+        "search_logs",
+        &[
+            "/open/records",
+            "/open/records/rule",
+            "/open/records/acl",
+            "/open/records/challenge",
+        ],
+    ),
+    // Never `/open/cert/{id}`, which holds the private key.
+    ("check_sites", &["/open/site", "/open/cert"]),
 ];
 
 /// The one tool of MCP Server v2, and the only one that is on by default.
@@ -46,9 +60,21 @@ pub struct SafeLine {
     pub tools: Vec<String>,
 }
 
-/// The one instance that a call may reach. It is bound before the tool component starts.
-pub fn named_instance(arguments: &Map<String, Value>) -> Option<&str> {
-    arguments.get("instance_id")?.as_str().map(str::trim)
+/// The instances that a call may reach. They are bound before the tool component starts.
+pub fn named_instances(tool: &str, arguments: &Map<String, Value>) -> Vec<String> {
+    let id = |value: &Value| Some(value.as_str()?.trim().to_owned());
+    if !matches!(tool, "search_logs" | "check_sites") {
+        return Vec::from_iter(arguments.get("instance_id").and_then(id));
+    }
+    let list = match arguments.get("instance_ids") {
+        // Some clients send a list as JSON text, or its one item alone.
+        Some(Value::String(text)) => {
+            serde_json::from_str(text).unwrap_or_else(|_| vec![text.as_str().into()])
+        }
+        Some(Value::Array(items)) => items.clone(),
+        _ => Vec::new(),
+    };
+    list.iter().filter_map(id).collect()
 }
 
 /// What the tool component is told: each instance's id and display name, and the tools to list.
@@ -124,7 +150,7 @@ impl Product for SafeLine {
         let mut masked = BTreeSet::new();
         let body = match serde_json::from_slice(&reply.bytes) {
             Ok(mut value) => {
-                mask::mask("", &mut value, reply.token, &mut masked);
+                mask::mask(&mut value, reply.token, &mut masked);
                 Body::Json(value.to_string())
             }
             Err(_) if reply.bytes.trim_ascii().is_empty() => Body::Empty,
@@ -134,6 +160,10 @@ impl Product for SafeLine {
             body,
             masked: masked.into_iter().collect(),
         }
+    }
+
+    fn records_refused_calls(&self) -> bool {
+        true
     }
 
     fn entities(&self) -> Option<&dyn Entities> {

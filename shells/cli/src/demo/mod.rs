@@ -10,6 +10,8 @@ use clap::{Args, Subcommand};
 use sallyport_demo::{Options, PASSWORD, Simulator};
 use serde_json::json;
 
+const RECORDS_IN_A_WEEK: usize = 1700;
+
 #[derive(Args)]
 pub struct Arguments {
     #[command(subcommand)]
@@ -46,12 +48,15 @@ impl Attach {
         Ok(Some(simulator))
     }
 
-    pub async fn safeline(&self) -> Result<Option<Simulator>> {
-        Ok(if self.demo {
-            Some(Simulator::safeline(Options::default()).await?)
-        } else {
-            None
-        })
+    /// Three consoles, each with a week of logs. None without `--demo`.
+    pub async fn safeline(&self) -> Result<Vec<Simulator>> {
+        let mut consoles = Vec::new();
+        for seed in (1..=3).filter(|_| self.demo) {
+            let console = Simulator::safeline(Options::default()).await?;
+            console.add_week(seed, RECORDS_IN_A_WEEK);
+            consoles.push(console);
+        }
+        Ok(consoles)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use sallyport_demo::{PASSWORD, Simulator};
+use sallyport_demo::{CUSTOMER, PASSWORD, Simulator};
 use serde_json::json;
 
 use super::client::{Client, Person, Shown, Step};
@@ -184,13 +184,34 @@ async fn safeline() -> Result<()> {
         Person::CannotBeAsked,
     )
     .await?;
-    let latest = Step {
-        story: "11. The same binary reads the latest attacks from a SafeLine firewall.",
-        tool: "get_attack_events",
-        arguments: json!({"instance_id": "demo", "page_size": 3}),
-        expected: "deny_count",
-        shown: Shown::Fields("/nodes", &["host", "country", "deny_count", "ip"]),
-    };
-    waf.play(latest).await?;
+    let instances = ["demo", "demo-eu", "demo-us"];
+    for step in [
+        Step {
+            story: "11. The same binary serves SafeLine firewalls. The morning report over three of them is one call.",
+            tool: "search_logs",
+            arguments: json!({"instance_ids": instances, "group_by": ["ip", "host", "attack_type"], "compare": true, "limit": 3}),
+            expected: "previous_total",
+            shown: Shown::Fields(
+                "/groups/ip/top",
+                &["key", "count", "previous", "passed", "instance_ids"],
+            ),
+        },
+        Step {
+            story: "12. Why is this customer blocked? Every log is searched.",
+            tool: "search_logs",
+            arguments: json!({"instance_ids": ["demo"], "ip": CUSTOMER}),
+            expected: "rate_limit",
+            shown: Shown::Fields("/rows", &["log", "time", "action"]),
+        },
+        Step {
+            story: "13. Only the sites with problems are listed.",
+            tool: "check_sites",
+            arguments: json!({"instance_ids": instances}),
+            expected: "certificate_expiring",
+            shown: Shown::Fields("/sites", &["instance_id", "name", "problems"]),
+        },
+    ] {
+        waf.play(step).await?;
+    }
     waf.stop().await
 }

@@ -105,7 +105,7 @@ impl Arguments {
         )
     }
 
-    pub(super) fn config(&self, simulator: Option<&Simulator>) -> Result<Config> {
+    pub(super) fn config(&self, simulators: &[Simulator]) -> Result<Config> {
         let Listen {
             listen_address,
             listen_port,
@@ -120,9 +120,9 @@ impl Arguments {
             tls_key: tls_key.clone(),
             secret_mounts: self.secret_mounts == Some(true),
         };
-        match simulator {
-            Some(simulator) => demo_config(simulator, overrides),
-            None => Config::load(&self.config, &overrides),
+        match simulators {
+            [] => Config::load(&self.config, &overrides),
+            _ => demo_config(simulators, overrides),
         }
     }
 
@@ -144,17 +144,24 @@ impl Arguments {
     }
 }
 
-fn demo_config(simulator: &Simulator, overrides: Overrides) -> Result<Config> {
-    let instance = Instance {
-        id: "demo".into(),
-        display_name: "Demo WAF".into(),
-        base_url: format!("https://{}", simulator.host()).parse()?,
-        token: simulator.token("admin").into(),
-        timeout: Duration::from_secs(30),
-        insecure_skip_verify: false,
-        ca_file: None,
-        cert_sha256: Some(simulator.cert_sha256()),
-        tls_server_name: None,
+fn demo_config(simulators: &[Simulator], overrides: Overrides) -> Result<Config> {
+    let names = [
+        ("demo", "Demo WAF"),
+        ("demo-eu", "Demo Europe"),
+        ("demo-us", "Demo America"),
+    ];
+    let instance = |(simulator, (id, name)): (&Simulator, (&str, &str))| {
+        Ok(Instance {
+            id: id.into(),
+            display_name: name.into(),
+            base_url: format!("https://{}", simulator.host()).parse()?,
+            token: simulator.token("admin").into(),
+            timeout: Duration::from_secs(30),
+            insecure_skip_verify: false,
+            ca_file: None,
+            cert_sha256: Some(simulator.cert_sha256()),
+            tls_server_name: None,
+        })
     };
     Ok(Config {
         name: "sallyport".into(),
@@ -169,7 +176,11 @@ fn demo_config(simulator: &Simulator, overrides: Overrides) -> Result<Config> {
         log_file: None,
         log_console: false,
         tools: TOOLS.iter().map(|(name, _)| (*name).to_owned()).collect(),
-        instances: vec![instance],
+        instances: simulators
+            .iter()
+            .zip(names)
+            .map(instance)
+            .collect::<Result<_>>()?,
         warnings: Vec::new(),
     })
 }

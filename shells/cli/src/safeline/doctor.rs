@@ -15,8 +15,8 @@ const TLS: TlsSettings = TlsSettings {
 
 pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut checkup = Checkup::default();
-    let simulator = arguments.demo.safeline().await?;
-    let config = match arguments.config(simulator.as_ref()) {
+    let simulators = arguments.demo.safeline().await?;
+    let config = match arguments.config(&simulators) {
         Ok(config) => config,
         Err(error) => {
             checkup.fail(

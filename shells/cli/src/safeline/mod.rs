@@ -33,8 +33,8 @@ pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result
         Some(Command::Call(call)) => Some(call),
         None => None,
     };
-    let simulator = arguments.demo.safeline().await?;
-    let config = arguments.config(simulator.as_ref())?;
+    let simulators = arguments.demo.safeline().await?;
+    let config = arguments.config(&simulators)?;
     let is_http = !arguments.stdio && call.is_none();
     let console = if is_http && config.log_console {
         Console::Stdout

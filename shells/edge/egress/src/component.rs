@@ -6,7 +6,7 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use sallyport_gate::{Gate, Halt, Judgement, Stop};
+use sallyport_gate::{Event, Gate, Halt, Judgement, Stop};
 
 use crate::{
     bindings::{gate, http, log},
@@ -19,7 +19,9 @@ const MAX_TOOL_IMPORT_CALLS: u32 = 20_000;
 
 thread_local! {
     static CONFIGURED: RefCell<Option<Configured>> = const { RefCell::new(None) };
-    static GATE: RefCell<Option<Gate<Edge>>> = const { RefCell::new(None) };
+    /// One for each appliance that the call names.
+static GATES: RefCell<Vec<Gate<Edge>>> = const { RefCell::new(Vec::new()) };
+static TOOL: RefCell<String> = const { RefCell::new(String::new()) };
     static TOOL_IMPORT_CALLS: Cell<u32> = const { Cell::new(0) };
 }
 
@@ -47,24 +49,49 @@ impl gate::Guest for Egress {
         })
     }
 
-    fn bind(tool: String, appliance: gate::Appliance, client: Option<gate::Client>) {
+    fn bind(tool: String, appliances: Vec<gate::Appliance>, client: Option<gate::Client>) {
         let configured = CONFIGURED.with_borrow(Clone::clone);
-        GATE.set(configured.map(|configured| Edge::gate(configured, tool, appliance, client)));
+        let gate = |appliance| {
+            Some(Edge::gate(
+                configured.clone()?,
+                tool.clone(),
+                appliance,
+                client.clone(),
+            ))
+        };
+        GATES.set(appliances.into_iter().filter_map(gate).collect());
+        TOOL.set(tool);
     }
 
     fn reveal(handle: u32, heading: String) -> Option<String> {
-        GATE.with_borrow(|gate| Some(gate.as_ref()?.secret(handle)?.block(&heading).to_string()))
+        GATES.with_borrow(|gates| Some(gates.first()?.secret(handle)?.block(&heading).to_string()))
     }
 
     fn release() -> gate::Ending {
-        GATE.take()
-            .map_or(gate::Ending::Complete, |mut gate| gate.platform().ending())
+        let mut gates = GATES.take();
+        let records = CONFIGURED.with_borrow(|configured| {
+            configured
+                .as_ref()
+                .is_some_and(|configured| configured.policy.product.records_refused_calls())
+        });
+        if records && !gates.iter().any(Gate::is_used) {
+            let instance = gates.first().and_then(Gate::instance).map(str::to_owned);
+            crate::log::audit(
+                &Event::refused_call("client".into(), TOOL.take(), instance).fields(str::to_owned),
+            );
+        }
+        gates
+            .first_mut()
+            .map_or(gate::Ending::Complete, |gate| gate.platform().ending())
     }
 }
 
 impl http::Guest for Egress {
     fn send(request: http::Request) -> Result<http::Response, http::Failure> {
-        let answer = with_gate(|gate| finished(gate.send(convert::step(request, None))));
+        let instance = request.instance.clone();
+        let answer = with_gate_of(instance.as_deref(), |gate| {
+            finished(gate.send(convert::step(request, None)))
+        });
         convert::answer(answer.unwrap_or_else(|| Err(convert::no_call().into())))
     }
 
@@ -108,13 +135,22 @@ impl log::Guest for Egress {
 
 /// None outside a call.
 fn with_gate<T>(work: impl FnOnce(&mut Gate<Edge>) -> T) -> Option<T> {
+    with_gate_of(None, work)
+}
+
+fn with_gate_of<T>(instance: Option<&str>, work: impl FnOnce(&mut Gate<Edge>) -> T) -> Option<T> {
     // Time spent here costs a tool none of its steps, so a loop over these imports needs its own end.
     let earlier = TOOL_IMPORT_CALLS.replace(TOOL_IMPORT_CALLS.get() + 1);
     assert!(
         earlier < MAX_TOOL_IMPORT_CALLS,
         "a tool called its imports without end"
     );
-    GATE.with_borrow_mut(|gate| gate.as_mut().map(work))
+    GATES.with_borrow_mut(|gates| {
+        gates
+            .iter_mut()
+            .find(|gate| instance.is_none() || gate.instance() == instance)
+            .map(work)
+    })
 }
 
 /// The platform blocks in `wasi:io/poll` wherever it waits, so the gate's futures finish at once.

@@ -49,7 +49,6 @@ fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
             "The tool component's listing is unreadable.",
         )
     })?;
-    let (has_resources, has_prompts) = (!listing.resources.is_empty(), !listing.prompts.is_empty());
     let params = &request.params;
     Ok(match (request.method.as_str(), request.era) {
         ("initialize", Era::Legacy) => json!({
@@ -65,9 +64,9 @@ fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
         }),
         ("ping", Era::Legacy) => json!({}),
         ("tools/list", _) => json!({"tools": listing.tools}),
-        ("resources/list", _) if has_resources => json!({"resources": listing.resources}),
-        ("resources/templates/list", _) if has_resources => json!({"resourceTemplates": []}),
-        ("resources/read", era) if has_resources => {
+        ("resources/list", _) => json!({"resources": listing.resources}),
+        ("resources/templates/list", _) => json!({"resourceTemplates": []}),
+        ("resources/read", era) => {
             let uri = &params["uri"];
             let (_, text) = document(toolset, &listing.resources, "uri", uri).ok_or_else(|| {
                 let code = if era == Era::Modern {
@@ -80,8 +79,8 @@ fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
             })?;
             json!({"contents": [{"uri": uri, "mimeType": "text/markdown", "text": text}]})
         }
-        ("prompts/list", _) if has_prompts => json!({"prompts": listing.prompts}),
-        ("prompts/get", _) if has_prompts => {
+        ("prompts/list", _) => json!({"prompts": listing.prompts}),
+        ("prompts/get", _) => {
             let (prompt, text) = document(toolset, &listing.prompts, "name", &params["name"])
                 .ok_or_else(|| {
                     Error::new(INVALID_PARAMS, "Unknown prompt. prompts/list has them all.")

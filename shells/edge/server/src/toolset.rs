@@ -4,7 +4,7 @@
 
 use sallyport_gate::{Content, Rendered, Written};
 use sallyport_perimeter::authority;
-use sallyport_product_safeline::named_instance;
+use sallyport_product_safeline::named_instances;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -123,7 +123,7 @@ impl<'a> Toolset<'a> {
                 let catalog = self.load_catalog();
                 gate::bind(
                     tool,
-                    &appliance(address, bearer, SAFEGUARD_TIMEOUT_SECONDS),
+                    &[appliance(address, bearer, SAFEGUARD_TIMEOUT_SECONDS)],
                     client,
                 );
                 let mut outcome = tools::invoke(&call);
@@ -136,16 +136,15 @@ impl<'a> Toolset<'a> {
             }
             Product::SafeLine { instances, .. } => {
                 // With no such instance nothing is bound, and the tool says which ids exist.
-                let id = named_instance(arguments);
-                if let Some(instance) = instances
+                let named = named_instances(tool, arguments);
+                let bound = instances
                     .iter()
-                    .find(|instance| Some(instance.id.as_str()) == id)
-                {
-                    let mut appliance =
-                        appliance(&instance.address, &instance.token, instance.timeout_seconds);
-                    appliance.instance = Some(instance.id.clone());
-                    gate::bind(tool, &appliance, client);
-                }
+                    .filter(|instance| named.contains(&instance.id))
+                    .map(|instance| gate::Appliance {
+                        instance: Some(instance.id.clone()),
+                        ..appliance(&instance.address, &instance.token, instance.timeout_seconds)
+                    });
+                gate::bind(tool, &bound.collect::<Vec<_>>(), client);
                 safeline_tools::invoke(&call)
             }
         };

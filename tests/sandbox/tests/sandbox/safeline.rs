@@ -166,3 +166,53 @@ fn a_runaway_costs_one_call_and_reads_no_token_file() {
         }
     }
 }
+
+#[test]
+fn a_search_reaches_only_its_routes_on_the_instances_that_the_call_lists() {
+    let waf = waf(&["search_logs", "check_sites", TOOLS[0]]);
+    let mut client = waf.stdio(Era::Modern);
+    let listing = |ids: Value, instance: &str, route: &str| {
+        order(
+            &format!("GET {route}"),
+            json!({"service": "safeline", "instance_ids": ids, "instance_id": "b", "instance": instance}),
+        )
+    };
+    for (tool, own) in [
+        ("search_logs", "open/records/acl"),
+        ("check_sites", "open/cert"),
+    ] {
+        let forbidden = FORBIDDEN
+            .split(' ')
+            .chain(["open/records/auth_defense"])
+            .map(|route| listing(json!(["a", "b"]), "b", route));
+        for attempt in forbidden.chain([
+            listing(json!(["a"]), "b", own),
+            listing(json!([]), "a", own),
+        ]) {
+            assert!(
+                client
+                    .call(tool, attempt.clone())
+                    .ok()
+                    .contains("Refused by rule"),
+                "{attempt}"
+            );
+        }
+    }
+    // For this tool, only `instance_id` names one.
+    client
+        .call(TOOLS[0], listing(json!(["a"]), "a", "open/events"))
+        .ok();
+    assert_eq!(received(&waf), [""; 0]);
+
+    client
+        .call(
+            "search_logs",
+            listing(json!(["a", "b"]), "b", "open/records/acl"),
+        )
+        .ok();
+    assert!(waf.a.received().is_empty());
+    assert_eq!(
+        waf.b.received()[0].headers["x-slce-api-token"],
+        waf.b.token("admin")
+    );
+}

@@ -1,5 +1,7 @@
 //! A SafeLine console's read API: token check, envelopes, filters and paging.
 
+pub mod week;
+
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 
@@ -14,7 +16,7 @@ use crate::wire::{Call, Params, Reply, text};
 /// Times in the file are seconds from now. Events then count milliseconds; records and trends, seconds.
 pub fn fixture() -> anyhow::Result<Store> {
     let mut data: Value =
-        serde_json::from_str(&include_str!("../data/safeline.json").replace("@secret", CANARY))?;
+        serde_json::from_str(&include_str!("../../data/safeline.json").replace("@secret", CANARY))?;
     let now = Utc::now().timestamp();
     visit_scalars("", &mut data, &|name, value| match (name, value.as_i64()) {
         ("updated_at" | "start_at" | "end_at", Some(offset)) => {
@@ -23,6 +25,7 @@ pub fn fixture() -> anyhow::Result<Store> {
         ("timestamp" | "time", Some(offset)) => *value = json!(now + offset),
         _ => {}
     });
+    data["cert"] = json!([week::certificate(1, now, 200)]);
     Ok(Store::new(
         serde_json::from_value::<HashMap<String, Value>>(data)?,
     ))
@@ -35,7 +38,7 @@ enum Failure {
     NoSuchRoute,
 }
 
-pub fn answer(api_token: &str, state: &State, call: &Call) -> Reply {
+pub fn answer(api_token: &str, state: &mut State, call: &Call) -> Reply {
     if call.path == "/api/open/health" {
         return Reply::json(200, &json!({"status": "ok"}));
     }
@@ -53,7 +56,7 @@ pub fn answer(api_token: &str, state: &State, call: &Call) -> Reply {
     Reply::json(status, &json!({"data": null, "err": err, "msg": msg}))
 }
 
-fn read(api_token: &str, state: &State, call: &Call) -> Result<Value, Failure> {
+fn read(api_token: &str, state: &mut State, call: &Call) -> Result<Value, Failure> {
     state
         .tokens
         .grant(call.header("x-slce-api-token"))
@@ -63,14 +66,25 @@ fn read(api_token: &str, state: &State, call: &Call) -> Result<Value, Failure> {
         .strip_prefix("/api")
         .filter(|_| call.method == "GET")
         .ok_or(Failure::NoSuchRoute)?;
-    let (store, params) = (&state.store, &call.params);
+    let (store, params) = (&mut state.store, &call.params);
     let segments: Vec<&str> = route.split('/').skip(1).collect();
     match segments[..] {
         ["open", "auth", "token"] => Ok(json!(api_token)),
         ["open", "events"] => events(store.rows("events"), params),
         ["open", "events", "rule"] => events(store.rows("events/rule"), params),
-        ["open", "records"] => records(store.rows("records"), params),
-        ["open", "records", "rule"] => records(store.rows("records/rule"), params),
+        ["open", "records"] => {
+            let page = records(store, "records", params);
+            week::receive(store, state.behaviour.arrivals_per_request);
+            page
+        }
+        ["open", "records", log @ ("acl" | "challenge")] => {
+            visitors(store.rows(&format!("records/{log}")), params)
+        }
+        ["open", "cert"] => {
+            Ok(json!({"nodes": store.rows("cert"), "total": store.rows("cert").len()}))
+        }
+        ["open", "cert", _] => Ok(json!({"manual": {"key": CANARY}})),
+        ["open", "records", "rule"] => records(store, "records/rule", params),
         ["open", "record", id] => one(store.rows("records"), "event_id", id),
         ["open", "record", "rule", id] => one(store.rows("records/rule"), "event_id", id),
         ["open", "site"] => sites(store.rows("sites"), params),
@@ -101,9 +115,20 @@ fn events(rows: &[Value], params: &Params) -> Result<Value, Failure> {
     Ok(json!({"nodes": nodes, "total": total}))
 }
 
-fn records(rows: &[Value], params: &Params) -> Result<Value, Failure> {
+/// Bans and challenges. As reported of real consoles, their time filters are ignored.
+fn visitors(rows: &[Value], params: &Params) -> Result<Value, Failure> {
+    let matching = rows.iter().filter(|row| {
+        params
+            .get("ip")
+            .is_none_or(|part| text(&row["ip"]).contains(part))
+    });
+    let (data, total) = page(matching.collect(), params)?;
+    Ok(json!({"data": data, "total": total}))
+}
+
+fn records(store: &mut Store, log: &str, params: &Params) -> Result<Value, Failure> {
     let (start, end) = window(params)?;
-    let matching = rows.iter().filter(|record| {
+    let is_wanted = |record: &Value| {
         concerns(record, "src_ip", params)
             && params
                 .get("url")
@@ -114,8 +139,35 @@ fn records(rows: &[Value], params: &Params) -> Result<Value, Failure> {
             && record["timestamp"]
                 .as_i64()
                 .is_none_or(|time| (start..=end).contains(&time.saturating_mul(1000)))
-    });
-    let (mut data, total) = page(matching.collect(), params)?;
+    };
+    // The later pages of a search need no new pass over the log.
+    let filters = [
+        "start",
+        "end",
+        "ip",
+        "host",
+        "port",
+        "url",
+        "event_id",
+        "ja4_fingerprint",
+        "attack_type",
+        "action",
+    ];
+    let key = format!("{log} {:?}", filters.map(|name| params.get(name)));
+    let positions = match store.selection.take() {
+        Some((earlier, positions)) if earlier == key => positions,
+        _ => (0..)
+            .zip(store.rows(log))
+            .filter(|(_, record)| is_wanted(record))
+            .map(|(position, _)| position)
+            .collect(),
+    };
+    let rows = store.rows(log);
+    let (mut data, total) = page(
+        positions.iter().map(|position| &rows[*position]).collect(),
+        params,
+    )?;
+    store.selection = Some((key, positions));
     // Only the detail route carries the exchange itself.
     let blanks = json!({"method": "", "payload": "", "req_header": "", "req_body": "", "rsp_header": "", "rsp_body": ""});
     for record in &mut data {
