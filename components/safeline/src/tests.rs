@@ -105,7 +105,7 @@ fn arguments_are_sent_sorted_and_empty_ones_are_left_out() {
         (
             "get_attack_record",
             r#""event_id":"ab-1""#,
-            "open/record/ab-1?",
+            "open/record/ab-1? open/record/rule/ab-1?",
         ),
         (
             "get_statistics",
@@ -119,7 +119,7 @@ fn arguments_are_sent_sorted_and_empty_ones_are_left_out() {
             200,
             &json!({}),
         );
-        assert_eq!(sent, [expected], "{arguments}");
+        assert_eq!(sent.join(" "), expected, "{arguments}");
     }
 }
 
