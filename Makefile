@@ -5,7 +5,7 @@ export PATH := $(TOOLS)/python/bin:$(TOOLS)/conda/bin:$(PATH)
 # Where `make edge` packs the quick build, for the checks of the edge and of the packages.
 PACKED := target/packed
 
-.PHONY: demo test build programs wasm-target tools lint interop edge dist bench soak
+.PHONY: demo test build programs wasm-target tools lint interop compat packed edge wasmtime cross zig dist bench soak
 .NOTPARALLEL:
 
 demo: wasm-target
@@ -58,14 +58,39 @@ lint: wasm-target tools
 interop: programs tools
 	SALLYPORT_TEST_BINARY=target/debug/sallyport pytest -q -rs tests/interop
 
-# One set of tests against the native binary, `jco serve` and workerd.
-edge: programs tools
+# The same probes against safeguard-mcp's binary and ours.
+compat: programs tools
+	SALLYPORT_TEST_BINARY=target/debug/sallyport pytest -q -rs tests/compat
+
+packed: programs tools
 	rm -rf $(PACKED)
 	target/debug/sallyport-edge-compose $(PACKED)/sallyport-edge.wasm
 	target/debug/sallyport-edge-compose target/edge/taken-over.wasm --tools misbehaving
 	node shells/edge/worker/build.mjs --component $(PACKED)/sallyport-edge.wasm --out $(PACKED)/worker
 	node shells/npm/dist.mjs --binary target/debug/sallyport --out $(PACKED)
+
+# One set of tests against the native binary, `jco serve` and workerd.
+edge: packed
 	SALLYPORT_TEST_BINARY=target/debug/sallyport pytest -q -rs tests/edge
+
+# The same set against `wasmtime serve`. Give WASMTIME to use an installed one.
+WASMTIME ?= $(TOOLS)/wasmtime/bin/wasmtime
+wasmtime: packed $(WASMTIME)
+	WASMTIME=$(WASMTIME) SALLYPORT_TEST_BINARY=target/debug/sallyport pytest -q -rs tests/edge
+
+$(TOOLS)/wasmtime/bin/wasmtime:
+	CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo install --locked --root $(TOOLS)/wasmtime wasmtime-cli@^48 \
+		--no-default-features --features run,serve,cache,cranelift,parallel-compilation,pooling-allocator
+
+# Windows under Wine; arm64 and the oldest x86-64 under qemu-user.
+cross: wasm-target tools zig
+	tests/cross/windows.sh
+	tests/cross/linux.sh aarch64
+	tests/cross/linux.sh x86_64
+
+# Links against an old glibc, whichever this machine has.
+zig: tools
+	pip install -qr tests/cross/requirements.txt
 
 dist: build tools
 	rm -rf dist

@@ -69,6 +69,16 @@ def run(*arguments):
     return subprocess.run([BINARY, *arguments], env={}, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+def finish(arguments, env, binary=BINARY):
+    """The exit code and whole output of a sallyport command that may fail."""
+    with tempfile.TemporaryDirectory() as folder:
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        ended = subprocess.run(
+            [binary, *arguments], check=False, env=env, cwd=folder, text=True, timeout=PATIENCE, **pipes
+        )
+    return ended.returncode, ended.stdout
+
+
 class Process:
     """Any program, with `env` as its whole environment, and stdout and stderr in one log."""
 
@@ -81,6 +91,7 @@ class Process:
                 command, env=env or {}, cwd=cwd or self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         self.pid = self.child.pid
+        self.companions = []  # Other processes, which end with this one.
 
     def log(self):
         return self._log.read_text(errors="replace")
@@ -116,6 +127,8 @@ class Process:
     def close(self):
         self.stop()
         self._scratch.cleanup()
+        for companion in self.companions:
+            companion.close()
 
     def __enter__(self):
         return self

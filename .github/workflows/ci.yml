@@ -36,6 +36,28 @@ jobs:
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: bash .ci/run
 
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    env:
+      RUSTUP_TOOLCHAIN: 1.95.0
+    defaults:
+      run:
+        shell: bash
+    steps:
+      # Snapshots and embedded texts are compared byte for byte.
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target wasm32-wasip2 --no-self-update
+      - run: cargo test --workspace --locked --no-fail-fast
+      - run: target/debug/sallyport demo </dev/null
+
   # Apart from .ci/run, which must pass where the advisory database cannot be reached.
   advisories:
     runs-on: ubuntu-24.04

@@ -34,26 +34,32 @@ jobs:
             exit 1
           fi
 
-  # Each platform builds natively, because the build precompiles the components for its own target.
   binary:
     needs: preflight
     strategy:
       matrix:
         include:
-          # The container, not the runner, decides the oldest glibc that the binary runs on.
-          - { platform: linux-x64, runner: ubuntu-24.04, container: "rust:1.95-bookworm" }
-          - { platform: linux-arm64, runner: ubuntu-24.04-arm, container: "rust:1.95-bookworm" }
+          - { platform: linux-x64, runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { platform: darwin-arm64, runner: macos-15 }
           - { platform: win32-x64, runner: windows-2025, suffix: .exe }
     runs-on: ${{ matrix.runner }}
-    container: ${{ matrix.container }}
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target wasm32-wasip2 --no-self-update
-      - run: cargo build --release --locked
+      - if: ${{ !matrix.target }}
+        run: cargo build --release --locked
+      - if: matrix.target
+        name: Build against glibc 2.17
+        run: |
+          python3 -m venv "$RUNNER_TEMP/zig"
+          source "$RUNNER_TEMP/zig/bin/activate"
+          pip install -r tests/cross/requirements.txt
+          cargo zigbuild --release --locked --target ${{ matrix.target }}.2.17
+          cp target/${{ matrix.target }}/release/sallyport target/release/
       - run: target/release/sallyport demo </dev/null
       - uses: actions/upload-artifact@v6
         with:

@@ -1,6 +1,6 @@
 //! `keygen`, and its key file as shells and editors save it.
 
-use sallyport_test_support::{Program, Vault};
+use sallyport_test_support::{Program, Vault, chmod, is_private};
 
 use crate::{Outcome, utf16};
 
@@ -53,24 +53,23 @@ fn a_bad_key_file_stops_the_start_and_is_not_quoted() {
 
 #[test]
 fn output_makes_a_private_file_and_a_public_one_is_refused() {
-    use std::{fs, os::unix::fs::PermissionsExt};
+    use std::fs;
     let vault = Vault::start();
     let path = vault.program.path("seal.key");
     let keygen = Program::default().args(&["keygen", "--output", &path]);
     let printed = keygen.run("");
     let key = fs::read_to_string(&path).unwrap();
     assert!(!printed.ok().contains(key.trim()));
-    assert_eq!(
-        fs::metadata(&path).unwrap().permissions().mode() & 0o777,
-        0o600
-    );
+    assert!(is_private(&path));
     keygen.run("").fails(1, "exists");
     assert_eq!(fs::read_to_string(&path).unwrap(), key);
 
     let start = |mode| {
-        fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        chmod(&path, mode);
         vault.program.args(&["--seal-key-file", &path]).run("")
     };
     start(0o440).ok();
-    start(0o644).fails(2, &format!("chmod o-rwx {path}"));
+    if cfg!(unix) {
+        start(0o644).fails(2, &format!("chmod o-rwx {path}"));
+    }
 }

@@ -5,10 +5,7 @@ use sallyport_test_support::{Client, Era, HttpServer, Program, Vault, Waf, free_
 use crate::Outcome;
 
 fn called(name: &str) -> Program {
-    let program = Program::default();
-    let link = program.path(name);
-    std::os::unix::fs::symlink(program.binary(), &link).unwrap();
-    program.with_binary(link)
+    Program::default().called(name)
 }
 
 fn safeguard(name: &str, vault: &Vault) -> Program {

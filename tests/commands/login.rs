@@ -1,8 +1,8 @@
 //! `login` and `logout`: what goes to stdout, the token file, and the exit codes.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
 
-use sallyport_test_support::{CANARY, Fault, FaultKind, Vault, eventually};
+use sallyport_test_support::{CANARY, Fault, FaultKind, Vault, chmod, eventually, is_private};
 
 use crate::{Outcome, answer, utf16};
 
@@ -67,10 +67,7 @@ fn output_makes_folders_and_an_owner_only_file_even_over_an_open_one() {
     let path = vault.program.path("new/folder/token");
     let login = vault.program.args(&["login", "--output", &path]);
     let saved = || {
-        assert_eq!(
-            fs::metadata(&path).unwrap().permissions().mode() & 0o777,
-            0o600
-        );
+        assert!(is_private(&path));
         fs::read_to_string(&path).unwrap()
     };
     let ended = login.run("");
@@ -81,7 +78,10 @@ fn output_makes_folders_and_an_owner_only_file_even_over_an_open_one() {
         "the file holds the token and no newline"
     );
 
-    fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
+    fs::remove_file(&path).unwrap();
+    fs::write(&path, "").unwrap();
+    chmod(&path, 0o644);
+    assert!(!is_private(&path));
     assert_eq!(login.args(&["--print-bearer-only"]).run("").ok(), "");
     let second = saved();
     assert!(second != first && vault.is_valid(&second));

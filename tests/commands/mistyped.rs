@@ -103,3 +103,41 @@ fn a_second_yaml_document_stops_the_start() {
         .run("")
         .fails(1, "second YAML document");
 }
+
+#[test]
+fn what_a_client_left_unexpanded_is_named_and_never_sent() {
+    let vault = Vault::start();
+    for (name, value, cause) in [
+        ("SAFEGUARD_PASSWORD", "${SAFEGUARD_PASSWORD}", "placeholder"),
+        ("SAFEGUARD_PASSWORD", "${input:pw}", "placeholder"),
+        ("SAFEGUARD_USER", "%USERNAME%", "placeholder"),
+        ("SAFEGUARD_HOST", "${SAFEGUARD_HOST}", "placeholder"),
+        (
+            "SAFEGUARD_CA_FILE",
+            "${workspaceFolder}/ca.pem",
+            "placeholder",
+        ),
+        ("SAFEGUARD_CA_FILE", "~/ca.pem", "starts with ~"),
+    ] {
+        vault
+            .as_user("admin")
+            .env(&[(name, value)])
+            .args(&["call", "Connect"])
+            .run("")
+            .fails(2, name)
+            .fails(2, cause);
+    }
+    assert_eq!(vault.connections(), 0);
+}
+
+#[test]
+fn a_deny_rule_that_ends_in_a_slash_covers_what_is_below_and_says_so() {
+    let vault = Vault::start();
+    let path = vault.program.write("policy", "deny * /v4/AuditLog/\n");
+    let mut client = vault.stdio(
+        sallyport_test_support::Era::Modern,
+        &[("SALLYPORT_POLICY_FILE", &path)],
+    );
+    client.get("/v4/AuditLog/Logins", "").fails_with("line 1");
+    assert!(vault.requests().is_empty() && client.close().contains("ends in /"));
+}

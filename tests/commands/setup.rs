@@ -176,3 +176,39 @@ fn an_entry_keeps_the_guards_of_its_environment_and_no_password() {
         .run("");
     assert!(!ended.fails(1, "has a user").stderr.contains("hunter2") && ended.stdout.is_empty());
 }
+
+#[test]
+fn a_safeline_url_entry_sends_the_client_token() {
+    for (client, key, bearer) in [
+        ("claude-code", "mcpServers", "Bearer ${SAFELINE_MCP_TOKEN}"),
+        ("vscode", "servers", "Bearer ${env:SAFELINE_MCP_TOKEN}"),
+    ] {
+        let printed = entry(
+            &Program::default(),
+            &[client, "--url", "https://waf.example.com/mcp", "--safeline"],
+        );
+        assert_eq!(printed[key]["safeline"]["headers"]["Authorization"], bearer);
+    }
+}
+
+#[test]
+fn two_appliances_are_told_apart_by_entry_instructions_and_question() {
+    let vault = Vault::start();
+    let printed = entry(
+        &Program::default(),
+        &["vscode", "--host", &vault.host(), "--name", "vault-eu"],
+    );
+    assert_eq!(
+        printed["servers"]["vault-eu"]["env"]["SAFEGUARD_HOST"],
+        vault.host()
+    );
+    let mut client = vault.client().with_person(|_| json!({"action": "decline"}));
+    let found = client.request("server/discover", json!({}));
+    client.execute("DELETE", "/v4/Users/6", json!({}));
+    for text in [
+        &found["result"]["instructions"],
+        &client.questions[0]["message"],
+    ] {
+        assert!(text.as_str().unwrap().contains(&vault.host()), "{text}");
+    }
+}

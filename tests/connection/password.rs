@@ -197,3 +197,27 @@ fn an_unknown_provider_lists_the_real_ones_before_any_password_is_sent() {
         .fails_with("has: Local");
     assert!(received(&vault, "LoginController").is_empty());
 }
+
+#[test]
+fn only_a_rejection_of_the_password_is_final_and_the_appliances_reason_is_given() {
+    for (status, reason, is_final) in [
+        (500, "The directory is not available", false),
+        (400, "Your password has expired", true),
+        (203, "Enter the next code", true),
+    ] {
+        let vault = Vault::start();
+        let body = json!({"Message": format!("{reason} ({PASSWORD})")}).to_string();
+        // The password check is the second request to this path.
+        vault.inject(answer("LoginController", 1, 200, &[], "{}"));
+        vault.inject(answer("LoginController", 1, status, &[], body));
+        let mut client = vault.client();
+        assert!(
+            !connect(&mut client)
+                .fails_with(reason)
+                .text
+                .contains(PASSWORD)
+        );
+        assert_eq!(connect(&mut client).is_error, is_final, "{status}");
+        assert_eq!(password_checks(&vault), if is_final { 1 } else { 2 });
+    }
+}

@@ -260,3 +260,27 @@ fn over_http_no_caller_may_grant_trust() {
     connect(&mut client).fails_with(&vault.cert_sha256());
     assert!(client.questions.is_empty() && vault.received().is_empty());
 }
+
+#[test]
+fn a_ca_bundle_is_read_however_it_was_put_together() {
+    let (vault, other) = (Vault::start(), Vault::start());
+    let (ours, theirs) = (vault.ca_pem(), other.ca_pem());
+    let indented: String = ours.lines().map(|line| format!("    {line}\r\n")).collect();
+    for bundle in [
+        format!("{theirs}\u{feff}{ours}"),
+        format!("{}{ours}", theirs.trim_end()),
+        format!("{}{theirs}", ours.trim_end()),
+        indented,
+    ] {
+        vault.program.write("ca.pem", bundle);
+        crate::connect(&mut vault.client()).ok();
+    }
+    vault
+        .program
+        .write("ca.pem", format!("{}{ours}", &theirs[..200]));
+    let log = vault.program.run("").stderr;
+    assert!(
+        log.contains("certificate 1 of") && log.contains("cut short"),
+        "{log}"
+    );
+}

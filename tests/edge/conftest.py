@@ -1,12 +1,10 @@
 """The simulators, the packed files, and deployments of them on each platform."""
 
-import contextlib
 import json
 
 import platforms
 import pytest
 from caller import LEGACY, MODERN
-from forwarder import forwarding
 
 import harness
 
@@ -38,10 +36,7 @@ def forget(sites):
 
 
 @pytest.fixture
-def vault(platform, sites):
-    """The Safeguard appliance, for a test that needs the server to reach it."""
-    if platform == "wasmtime":
-        pytest.skip("wasmtime serve trusts only public roots, and the relay speaks only TLS")
+def vault(sites):
     return sites[0].safeguard
 
 
@@ -101,11 +96,9 @@ def safeline_variables(platform, wafs, client_auth):
         variables["MCP_AUTH_STATE_FILE"] = str(state_file)
     else:
         variables["MCP_AUTH_TOKEN_SHA256"] = json.loads(state_file.read_text())["token_hash"]
-    with contextlib.ExitStack() as forwarders:
-        instances = []
-        for name, waf in wafs.items():
-            url = forwarders.enter_context(forwarding(waf)) if platform == "wasmtime" else waf.url
-            token_variable = f"SAFELINE_TOKEN_{name.upper()}"
-            variables[token_variable] = waf.token()
-            instances.append({"id": name, "base_url": url, "token_variable": token_variable, "timeout": 10})
-        yield variables | {"SAFELINE_INSTANCES": json.dumps(instances)}
+    instances = []
+    for name, waf in wafs.items():
+        token_variable = f"SAFELINE_TOKEN_{name.upper()}"
+        variables[token_variable] = waf.token()
+        instances.append({"id": name, "base_url": waf.url, "token_variable": token_variable, "timeout": 10})
+    return variables | {"SAFELINE_INSTANCES": json.dumps(instances)}

@@ -5,16 +5,19 @@ A deployment is described by the edge's variables. `native` turns them into the 
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from neighbour import Neighbour
+
 from harness import BINARY, REPOSITORY, Process, free_port, write_private
 
 NODE_TOOLS = REPOSITORY / "shells/edge/node_modules/.bin"
 WASMTIME = os.environ.get("WASMTIME")
-NAMES = ["native", "jco", "workerd", *(["wasmtime"] if WASMTIME else [])]
+NAMES = ["wasmtime"] if WASMTIME else ["native", "jco", "workerd"]
 # Set on every platform and meant for no part of Sallyport.
 PLATFORM_SECRET = {"DEPLOY_KEY": "platform-s3cret"}
 
@@ -64,11 +67,13 @@ class Deployment:
     folder: Path
     expects_traps: bool
     port: int = field(default_factory=free_port)
+    neighbours: list[Neighbour] = field(default_factory=list)
 
     def start(self, platform):
         """Returns the listening process, with its `port`."""
         command, env = getattr(self, platform)()
         process = Process(command, env | PLATFORM_SECRET)
+        process.companions = self.neighbours
         process.await_port(self.port)
         process.port = self.port
         return process
@@ -126,4 +131,14 @@ class Deployment:
         passed = [f"--env={name}" for name in self.variables | PLATFORM_SECRET]
         command = [WASMTIME, "serve", "-Scli", "--addr", f"127.0.0.1:{self.port}", *passed, self.build.component]
         # Deployments share a home, and so Wasmtime's cache of compiled code.
-        return command, self.variables | {"HOME": str(self.folder.parent)}
+        return command, self.through_neighbours() | {"HOME": str(self.folder.parent)}
+
+    def through_neighbours(self):
+        """The variables, with a neighbour's address for each simulator's."""
+
+        def neighbour(address):
+            self.neighbours.append(Neighbour(address[1], self.ca_file))
+            return self.neighbours[-1].url
+
+        addresses = re.compile(r"(?:^|https://)(127\.0\.0\.1:\d+)")
+        return {name: addresses.sub(neighbour, value) for name, value in self.variables.items()}

@@ -1,10 +1,10 @@
 //! `SALLYPORT_AUDIT_FILE`: a line for everything, a secret in none, and a chain that shows tampering.
 
-use std::{fs, process::Command, thread};
+use std::{fs, thread};
 
 use sallyport_test_support::{
     CANARY, Era, Fault, FaultKind, Finished, PASSWORD, Program, Transport, Value, Vault,
-    eventually, json,
+    eventually, is_private, json,
 };
 use sha2::{Digest, Sha256};
 
@@ -106,10 +106,7 @@ fn requests_refusals_and_reveals_get_lines_without_secrets() {
     for secret in [CANARY, PASSWORD, "in-the-query", "in-the-body"] {
         assert!(!text.contains(secret), "{secret}");
     }
-    assert_eq!(
-        std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777,
-        0o600
-    );
+    assert!(is_private(&path));
 }
 
 #[test]
@@ -328,12 +325,13 @@ fn a_lock_that_another_process_holds_stalls_no_probe_and_loses_no_line() {
     assert_eq!(verify(&path).code, Some(0));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_fifo_as_the_file_stops_the_start() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
     assert!(
-        Command::new("mkfifo")
+        std::process::Command::new("mkfifo")
             .arg(&path)
             .status()
             .unwrap()

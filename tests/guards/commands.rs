@@ -3,8 +3,7 @@
 use std::{fs, path::Path};
 
 use sallyport_test_support::{
-    CANARY, Client, Era, Fault, FaultKind, Reply, UNCONFIRMED, Value, Variables, Vault, eventually,
-    json,
+    CANARY, Client, Era, Fault, FaultKind, Reply, UNCONFIRMED, Value, Variables, Vault, json,
 };
 
 use crate::{assert_sent, password_request, send, tools, yes};
@@ -230,6 +229,7 @@ fn output_is_masked_tamed_and_bounded_and_the_audit_has_the_line_first() {
     );
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_time_limit_ends_a_program_and_what_it_started() {
     let (vault, mut client) = start(&[]);
@@ -238,7 +238,7 @@ fn the_time_limit_ends_a_program_and_what_it_started() {
         .fails_with("begun");
     let child = fs::read_to_string(vault.program.path("child")).unwrap();
     let state = || fs::read_to_string(format!("/proc/{}/stat", child.trim())).unwrap_or_default();
-    eventually("the child ends", || !state().contains("(sleep) S"));
+    sallyport_test_support::eventually("the child ends", || !state().contains("(sleep) S"));
     assert_eq!(vault.writes().len(), 1);
 }
 

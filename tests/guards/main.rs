@@ -5,12 +5,14 @@ mod access;
 mod approval;
 mod audit;
 mod browser;
+#[cfg(unix)]
 mod commands;
 mod confirmation;
 mod confirmed_by_default;
 mod credentials;
 mod lost_edits;
 mod masking;
+mod own_account;
 mod paths;
 mod plans;
 mod policy_file;

@@ -2,12 +2,13 @@
 
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
-use sallyport_test_support::{CANARY, Client, Era, INLINE, Reply, UNCONFIRMED, Value, Vault, json};
+use sallyport_test_support::{
+    CANARY, Client, Era, INLINE, Reply, UNCONFIRMED, Value, Vault, is_private, json,
+};
 
 use crate::{
     plans::{APPLY, count_edited, edit_all, vault_with_accounts},
@@ -178,8 +179,7 @@ fn the_journal_is_private_and_holds_no_secret() {
         text.contains("nightly backups") && !text.contains(CANARY) && !text.contains("new-secret"),
         "{text}"
     );
-    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-    assert_eq!((mode(&path), mode(path.parent().unwrap())), (0o600, 0o700));
+    assert!(is_private(&path) && is_private(path.parent().unwrap()));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod bridge;
 mod consent;
 mod limits;
 mod operations;
+mod other_clients;
 mod perimeter;
 mod relay;
 mod sealed;

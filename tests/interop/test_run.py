@@ -50,7 +50,9 @@ def request(vault, agent, port, host_key, kind="Password", secret=PASSWORD):
     vault.control("inject", path="/CheckOut", kind="reply", times=10, **reply)
 
     def run(command, **values):
-        result = agent.attempt("Safeguard_Run", accessRequestId=request_id, command=command, arguments=json.dumps(values))
+        result = agent.attempt(
+            "Safeguard_Run", accessRequestId=request_id, command=command, arguments=json.dumps(values)
+        )
         assert CANARY not in result.model_dump_json()
         return result
 

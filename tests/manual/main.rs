@@ -1,6 +1,7 @@
 //! The manual against the code. `UPDATE_DOCS=1 cargo test --test manual` rewrites the generated pages.
 #![cfg(test)]
 
+#[cfg(unix)]
 mod guides;
 mod settings;
 mod tools;

@@ -1,11 +1,11 @@
 //! The clients' token and `auth.json`.
 
-use std::{fs, os::unix::fs::MetadataExt};
+use std::fs;
 
-use sallyport_test_support::{HttpServer, Program, Value, Waf, free_port, json};
+use sallyport_test_support::{HttpServer, Program, Value, Waf, chmod, free_port, is_private, json};
 use sha2::{Digest, Sha256};
 
-use crate::{JSON, chmod, post, refuses};
+use crate::{JSON, post, refuses};
 
 /// The token of the bytes 0 to 31, and its hash as v2 stores it.
 const TOKEN: &str = "slmcp_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8";
@@ -129,9 +129,7 @@ fn init_writes_v2s_format_once_and_needs_no_config() {
         written,
         state(&hex::encode(Sha256::digest(&token)), &created_at)
     );
-    let modes = ["state", "state/auth.json"]
-        .map(|name| fs::metadata(program.path(name)).unwrap().mode() & 0o777);
-    assert_eq!(modes, [0o700, 0o600]);
+    assert!(is_private(program.path("state")) && is_private(program.path("state/auth.json")));
 
     let again = program.args(&["auth", "init"]).run("");
     assert_eq!(
@@ -208,6 +206,9 @@ fn a_missing_invalid_or_open_file_stops_the_start_and_is_left_alone() {
         (v2s_state().replace('}', ""), 0o600, "not JSON"),
         (v2s_state(), 0o640, "has mode 0640"),
     ] {
+        if cfg!(windows) && mode != 0o600 {
+            continue;
+        }
         let path = program.write("auth.json", &text);
         chmod(&path, mode);
         for command in [&[][..], &["auth", "init"], &["auth", "rotate"]] {
@@ -220,7 +221,9 @@ fn a_missing_invalid_or_open_file_stops_the_start_and_is_left_alone() {
         v2s_state().to_uppercase().replace('{', "{\"note\": 1,"),
     );
     chmod(&program.path(""), 0o750);
-    refuses(&program, "has mode 0750");
+    if cfg!(unix) {
+        refuses(&program, "has mode 0750");
+    }
     chmod(&program.path("auth.json"), 0o440);
     assert_eq!(
         status(

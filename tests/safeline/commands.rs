@@ -84,9 +84,7 @@ fn a_wrong_command_line_exits_with_1() {
 
 #[test]
 fn under_v2s_name_the_binary_needs_no_subcommand() {
-    let program = sallyport_test_support::Program::default();
-    std::os::unix::fs::symlink(program.binary(), program.path("mcp-server")).unwrap();
-    let renamed = program.with_binary(program.path("mcp-server"));
+    let renamed = sallyport_test_support::Program::default().called("mcp-server");
     assert!(
         renamed
             .args(&["auth", "init", "-state-file=auth.json"])

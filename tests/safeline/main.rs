@@ -8,12 +8,13 @@ mod commands;
 mod config;
 mod events;
 mod failures;
+#[cfg(unix)]
+mod file_modes;
 mod pasted;
 mod protocol;
 mod search;
+mod slips;
 mod triage;
-
-use std::os::unix::fs::PermissionsExt;
 
 use sallyport_test_support::{
     CANARY, Client, Era, Fault, FaultKind, HttpServer, Program, Reply, Response, Simulator, Value,
@@ -110,8 +111,4 @@ fn notices(result: &Value) -> Vec<&str> {
         .flatten()
         .map(|notice| notice["kind"].as_str().unwrap())
         .collect()
-}
-
-fn chmod(path: &str, mode: u32) {
-    std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
 }

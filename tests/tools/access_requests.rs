@@ -104,12 +104,7 @@ fn open_submits_nothing_that_the_entitlement_or_policy_would_reject() {
     for (changes, expected) in [
         (
             nothing,
-            &[
-                "`accountId`",
-                "RemoteDesktop",
-                "duration",
-                "`reasonComment`",
-            ][..],
+            &["`accountId`", "RemoteDesktop", "`reasonComment`"][..],
         ),
         (json!({"durationMinutes": -1}), &["negative"]),
         (json!({"accountId": 9}), &["no entitlement for account 9"]),
@@ -203,6 +198,7 @@ fn close_picks_the_action_for_every_state_and_caller() {
             let expected = match (user, requester, own) {
                 ("approver", ..) => "refused",
                 (.., "None") => "None",
+                ("admin", 2, "Cancel" | "CheckIn") if !state.ends_with("Reset") => "Deny",
                 ("admin", 2, _) | ("admin", _, "refused") => "Close",
                 _ => own,
             };
@@ -290,4 +286,42 @@ fn a_reply_that_is_not_the_request_is_never_taken_for_it() {
         );
         assert_eq!(reply.json()["data"]["Id"], "4-2", "{}", reply.text);
     }
+}
+
+#[test]
+fn a_policy_without_custom_durations_is_sent_none() {
+    let (vault, mut client) = start();
+    let mut rows = vault.rows("Me/RequestEntitlements");
+    for row in &mut rows {
+        row["Policy"]["RequesterProperties"]["AllowCustomDuration"] = false.into();
+    }
+    vault.seed("Me/RequestEntitlements", rows);
+    for changes in [
+        json!({"durationHours": null}),
+        json!({"accountId": 2, "durationHours": 7}),
+    ] {
+        open(&mut client, changes).ok();
+        assert!(!last_body(&vault).to_string().contains("Duration"));
+    }
+}
+
+#[test]
+fn an_administrator_revokes_anothers_active_request() {
+    let (vault, mut client) = start();
+    vault.seed(
+        "AccessRequests",
+        vec![json!({"Id": "4-2", "State": "PasswordCheckedOut", "RequesterId": 2})],
+    );
+    client
+        .execute("POST", "/v4/AccessRequests/4-2/Close", json!({}))
+        .fails_with("90114");
+    answer_once(&vault, "/4-2/Deny", 403, &[JSON], "{}");
+    client
+        .call("Safeguard_CloseAccessRequest", json!({"requestId": "4-2"}))
+        .fails_with("An approver of its policy");
+    assert_eq!(
+        close(&mut client, json!({"requestId": "4-2"}))["action"],
+        "Deny"
+    );
+    assert_eq!(vault.rows("AccessRequests")[0]["WasRevoked"], true);
 }

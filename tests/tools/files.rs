@@ -1,12 +1,9 @@
 //! Spreadsheets, saved reports and uploads, all within one folder.
 
-use std::{
-    fs,
-    os::unix::fs::{PermissionsExt, symlink},
-};
+use std::fs;
 
 use sallyport_test_support::{
-    CANARY, Client, Era, Fault, FaultKind, Reply, UNCONFIRMED, Value, Vault, json,
+    CANARY, Client, Era, Fault, FaultKind, Reply, UNCONFIRMED, Value, Vault, is_private, json,
 };
 
 use crate::{assert_has, connected, start};
@@ -88,10 +85,7 @@ fn a_saved_report_is_whole_masked_and_private() {
         let path = data["path"].as_str().unwrap();
         let text = fs::read_to_string(path).unwrap();
         assert!(text.contains("=app-2500") && !text.contains(CANARY));
-        assert_eq!(
-            fs::metadata(path).unwrap().permissions().mode() & 0o777,
-            0o600
-        );
+        assert!(is_private(path));
     }
     let table = fs::read_to_string(vault.program.path("files/all.csv")).unwrap();
     assert!(
@@ -112,8 +106,11 @@ fn a_report_that_was_not_read_whole_is_not_saved() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn no_name_or_link_leads_out_of_the_folder_and_nothing_is_overwritten() {
+    use std::os::unix::fs::symlink;
+
     let (vault, mut client) = with_folder(Vault::start());
     let content = "Name,Address,Platform\na,b,1\n";
     let outside = vault.program.write("outside.csv", content);

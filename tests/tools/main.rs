@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod access_requests;
+mod advice;
 mod arguments;
 mod brief;
 mod citations;

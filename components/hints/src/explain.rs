@@ -2,18 +2,20 @@
 
 use crate::{
     bindings::{Attempt, Hint, Method, Rejection, catalog},
-    paths, query_hint,
+    enum_hint, paths, query_hint,
 };
 
 /// The status of a query that the policy refused.
 const NOT_SENT: u16 = 0;
 const INVALID_INPUT: u32 = 70000;
+const INVALID_VALUE: u32 = 70010;
 
 pub fn explain(attempt: &Attempt, operation: Option<u32>, rejection: &Rejection) -> Option<Hint> {
     let specific = match rejection.status {
         404 | 405 if operation.is_none() => wrong_method(attempt).or_else(|| wrong_path(attempt)),
         NOT_SENT => query_hint::explain(attempt, operation, rejection),
         405 => wrong_method(attempt),
+        400 if rejection.code == Some(INVALID_VALUE) => enum_hint::explain(attempt),
         400 | 404 => query_hint::explain(attempt, operation, rejection)
             .or_else(|| word_as_id(attempt, operation)),
         _ => None,
@@ -99,7 +101,9 @@ fn wrong_path(attempt: &Attempt) -> Option<Hint> {
         .iter()
         .map(|path| format!("/v4/{}", path.join("/")))
         .collect();
-    let corrected = Some(Attempt {
+    // A call with a placeholder in it cannot be made as it stands.
+    let is_whole = !best.iter().any(|segment| segment.starts_with('{'));
+    let corrected = is_whole.then(|| Attempt {
         path: best.clone(),
         ..attempt.clone()
     });
@@ -192,6 +196,15 @@ fn known_code(rejection: &Rejection) -> Option<Hint> {
             "The Id in the body must equal the one in the path. PATCH takes care of that.",
             None,
         ),
+        (60202, _) => (
+            "A directory service account goes by id, not by name. Set ConnectionProperties.ServiceAccountId, and leave its name and domain out. \
+ Find it with GET /v4/AssetAccounts?filter=Name ieq 'NAME' and DomainName ieq 'DOMAIN'&fields=Id,Name,DomainName.",
+            None,
+        ),
+        (INVALID_VALUE, _) => (
+            "A value in the filter does not fit its property. Safeguard_Schema with method GET gives each type, and Safeguard_Reference topic=enum an enum's values.",
+            None,
+        ),
         (60247, _) => (
             "Let the appliance choose the password: POST .../ChangePassword.",
             Some("set-initial-account-password"),
@@ -224,7 +237,8 @@ fn by_status(attempt: &Attempt, operation: Option<u32>, rejection: &Rejection) -
         400 | 422 => "Check names, types and required properties with Safeguard_Schema.".into(),
         401 => "The sign-in is no longer valid. Call Safeguard_Connect; over HTTP, renew the client's sign-in.".into(),
         403 => format!("{} GET /v4/Me?fields=AdminRoles shows this user's roles.", role().unwrap_or_default()),
-        404 => "The path is right, so check the id: list the collection with a filter on Name.".into(),
+        404 if !attempt.path.iter().any(|segment| paths::is_id(segment)) => "The catalog has this path, but the appliance does not serve it. It may need another version, licence or node.".into(),
+ 404 => "The path is right, so check the id: list the collection with a filter on Name.".into(),
         409 => "Something changed meanwhile. Read the entity again, then retry.".into(),
         429 => "The appliance is busy. Wait before trying again.".into(),
         503 => "The appliance may be in maintenance. GET /v4/Status answers even then.".into(),

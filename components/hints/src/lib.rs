@@ -2,6 +2,7 @@
 
 mod bindings;
 mod component;
+mod enum_hint;
 mod explain;
 mod names;
 mod paths;

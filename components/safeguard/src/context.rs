@@ -21,6 +21,8 @@ pub struct Settings {
     /// The result goes to a terminal or a pipe, which has no size cap.
     pub terminal: bool,
     pub commands: Vec<Command>,
+    /// Its host, if that was known at the start.
+    pub appliance: Option<String>,
 }
 
 /// One of the operator's commands for `Safeguard_Run`.
@@ -46,6 +48,7 @@ impl Default for Settings {
             credentials: "link".into(),
             terminal: false,
             commands: Vec::new(),
+            appliance: None,
         }
     }
 }

@@ -3,8 +3,8 @@
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Utc};
 use serde_json::{Map, Value, json};
 
-use crate::kinds::{KINDS, Kind, kind_names, placeholder};
-use sallyport_guest::{Arguments, Block, Method, Outcome, SecretBlock, http, log};
+use crate::kinds::{KINDS, Kind, SESSION, kind_names, placeholder};
+use sallyport_guest::{Arguments, Block, Method, Outcome, SecretBlock, http, log, whole_number};
 
 use crate::{
     access_request, age,
@@ -157,6 +157,9 @@ fn plan(arguments: &Arguments, now_ms: u64) -> Result<Plan, String> {
         &[],
         (kind.method == Method::Post).then(|| kind.body.into()),
     );
+    if kind.name == SESSION {
+        request.body = Some(session_options(arguments)?.to_string());
+    }
     let mut subject = Map::new();
     for part in kind.template.split('/') {
         let Some(name) = placeholder(part) else {
@@ -186,18 +189,47 @@ fn plan(arguments: &Arguments, now_ms: u64) -> Result<Plan, String> {
     })
 }
 
+/// The person types the password of an account that they supply, on their page.
+fn session_options(arguments: &Arguments) -> Result<Value, String> {
+    let mut body = json!({});
+    if let Some(account) = arguments.text("accountName")? {
+        let down_level = account
+            .split_once('\\')
+            .map(|(domain, name)| (name, domain));
+        let (name, domain) = down_level
+            .or(account.rsplit_once('@'))
+            .unwrap_or((&account, ""));
+        body["SessionAccessAccountName"] = name.into();
+        if !domain.is_empty() {
+            body["SessionAccessAccountDomainName"] = domain.into();
+        }
+        body["SessionAccessAccountPassword"] = "$ask".into();
+    }
+    if arguments.flag("inBrowser")? {
+        body["UseSra"] = true.into();
+    }
+    Ok(body)
+}
+
 /// An id that the kind does not use is refused too: it suggests that another credential was meant.
 fn check_selectors(kind: &Kind, arguments: &Arguments) -> Result<(), String> {
     let ids: Vec<_> = kind.ids().collect();
-    let problems: Vec<_> = (SELECTORS.iter())
-        .filter_map(
-            |name| match (arguments.value(name).is_some(), ids.contains(name)) {
-                (false, true) => Some(format!("add `{name}`")),
-                (true, false) if !kind.options.contains(name) => Some(format!("remove `{name}`")),
-                _ => None,
-            },
-        )
+    // Models fill the numbers that they have no use for with 0.
+    let is_given = |name: &str| {
+        arguments
+            .value(name)
+            .is_some_and(|value| ids.contains(&name) || whole_number(value) != Some(0))
+    };
+    let mut problems: Vec<_> = (SELECTORS.iter())
+        .filter_map(|name| match (is_given(name), ids.contains(name)) {
+            (false, true) => Some(format!("add `{name}`")),
+            (true, false) if !kind.options.contains(name) => Some(format!("remove `{name}`")),
+            _ => None,
+        })
         .collect();
+    if kind.name != SESSION && (is_given("accountName") || arguments.flag("inBrowser")?) {
+        problems.push("remove `accountName` and `inBrowser`".into());
+    }
     if problems.is_empty() {
         return Ok(());
     }

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
         .map(target::parse_method)
         .transpose()?;
     let verbose = arguments.flag("verbose")?;
-    let limit = arguments.integer("limit")?;
+    let limit = arguments.integer("limit")?.filter(|limit| *limit != 0);
     let offset = u32::try_from(arguments.integer("offset")?.unwrap_or(0))
         .map_err(|_| "`offset` must be 0 or more.")?;
     let (search, alias) = (arguments.text("search")?, arguments.text("query")?);
@@ -219,7 +219,7 @@ fn details(operation: &Operation, settings: &Settings) -> String {
             "limit" if operation.method == Method::Get && settings.auto_inject_limit => {
                 defaults.push(format!("limit={}", settings.default_limit));
             }
-            "startDate" if operation.template.contains("/AuditLog") => {
+            "startDate" => {
                 defaults.push("the last day only, unless startDate is sent".to_owned());
             }
             _ => {}

@@ -64,9 +64,17 @@ pub fn rejected(request: &http::Request, response: &http::Response) -> String {
     with_hint(lines, request, &rejection)
 }
 
-/// For a request that the gate made itself, of which no hint can be given.
+/// For a request that the gate made itself, where only the error's code can give a hint.
 pub fn rejection(response: &http::Response) -> String {
-    describe(response).0.join("\n")
+    let (lines, rejection) = describe(response);
+    if rejection.code.is_none() || response.status != 400 {
+        return lines.join("\n");
+    }
+    with_hint(
+        lines,
+        &target::core_request(Method::Get, &[], &[], None),
+        &rejection,
+    )
 }
 
 /// For a write whose entity the gate could not read.

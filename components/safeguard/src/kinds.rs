@@ -2,6 +2,8 @@
 
 use sallyport_guest::Method::{self, Get, Post};
 
+pub const SESSION: &str = "access-request-session";
+
 /// Each request type, with the credential kind that it leads to.
 pub const REQUEST_TYPES: [(&str, &str); 8] = [
     ("Password", "access-request-password"),

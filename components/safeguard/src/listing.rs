@@ -162,10 +162,10 @@ pub const APPLY: Tool = Tool {
 pub const OPEN: Tool = Tool {
     name: "Safeguard_OpenAccessRequest",
     title: "Open Access Request",
-    description: "Request a credential or session, after checking entitlement and policy. Needs a duration and the \
-                  person's reason. Find ids with GET /v4/Me/RequestEntitlements.",
+    description: "Request a credential or session, with the person's reason. Checks the policy first. \
+                  Find ids with GET /v4/Me/RequestEntitlements.",
     parameters: &[
-        ("accountId*", "integer", ""),
+        ("accountId", "integer", ""),
         ("accessRequestType*", "string", ""),
         ("assetId", "integer", ""),
         ("durationDays", "integer", ""),
@@ -176,6 +176,7 @@ pub const OPEN: Tool = Tool {
         ("ticketNumber", "string", ""),
         ("requestedFor", "string", "ISO start time; default now"),
         ("isEmergency", "boolean", "Only if the person declares one"),
+        ("inBrowser", "boolean", ""),
     ],
     impact: Impact::Adds,
     idempotent: false,
@@ -213,6 +214,8 @@ pub const RETRIEVE: Tool = Tool {
         ("startDate", "string", ""),
         ("endDate", "string", ""),
         ("keyFormat", "string", "OpenSsh, Ssh2 or Putty"),
+        ("accountName", "string", "If the user supplies a session's"),
+        ("inBrowser", "boolean", ""),
         ("waitSeconds", "integer", "Wait for approval"),
     ],
     impact: Impact::Destroys,
@@ -293,8 +296,13 @@ fn instructions(settings: &Settings) -> String {
             "Secrets come only from Safeguard_RetrieveCredential, and are for the person: never repeat or store one."
         }
     };
+    let place = settings
+        .appliance
+        .as_ref()
+        .map(|host| format!(" at {host}"))
+        .unwrap_or_default();
     format!(
-        "Tools for One Identity Safeguard for Privileged Passwords. Find an operation or recipe with \
+        "Tools for One Identity Safeguard for Privileged Passwords{place}. Find an operation or recipe with \
          Safeguard_Discover, read Safeguard_Schema before a write, then call Safeguard_Execute, or Safeguard_Apply for \
          many rows. Paths take ids, so \
          look names up first. Set fields on lists; count with count=true; group with jq. Audit logs \
@@ -408,7 +416,7 @@ mod tests {
     fn the_tool_list_keeps_to_its_budget() {
         let listing: Value = serde_json::from_str(&describe(&Settings::default())).unwrap();
         let bytes = listing["tools"].to_string().len();
-        assert!(bytes < 7800, "the tools cost {bytes} bytes");
+        assert!(bytes < 7900, "the tools cost {bytes} bytes");
     }
 
     #[test]

@@ -136,6 +136,7 @@ fn enumeration(arguments: &Arguments) -> Result<String, String> {
     let limit = usize::try_from(
         arguments
             .integer("limit")?
+            .filter(|limit| *limit != 0)
             .unwrap_or(DEFAULT_ENUM_VALUES)
             .max(1),
     )

@@ -13,7 +13,7 @@ use sallyport_guest::{
 pub type Transport<'a> = &'a dyn Fn(&Request) -> Result<Response, Failure>;
 
 const TOKEN_REJECTED: &str =
-    "the API token was rejected; put a current one in this instance's token_file and restart";
+    "the API token was rejected; put a current one in this instance's token_file";
 
 /// Why a query has no result.
 #[derive(Clone)]
@@ -155,7 +155,7 @@ fn rejection(response: &Response, err: Option<&Value>) -> Fault {
         (_, Some("data-not-exist")) => "SafeLine has no such item; check the id",
         (403, _) => "access is forbidden; check that the token is an administrator's",
         (404, _) => {
-            "the route was not found; check base_url, and that this SafeLine version has it"
+            "the route was not found; check base_url, which must not end in /api, and that this SafeLine version has it"
         }
         (429, _) => "too many requests; wait, then call again",
         (300..=399 | 467, _) => {

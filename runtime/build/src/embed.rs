@@ -22,10 +22,15 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     }
     // Beside the profile folders, so that builds, tests and clippy share the work.
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let target_folder = out
+    let above_profile = out
         .ancestors()
         .nth(4)
         .context("OUT_DIR is not in a target folder")?;
+    // A build for a named target has one more level.
+    let target_folder = match above_profile.parent() {
+        Some(parent) if above_profile.ends_with(env::var("TARGET")?) => parent,
+        _ => above_profile,
+    };
     let components = Components {
         folder: target_folder.join("components"),
         is_release: env::var("PROFILE")? == "release",
@@ -35,6 +40,7 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     let folder = components
         .folder
         .join("precompiled")
+        .join(env::var("TARGET")?)
         .join(components.profile());
     fs::create_dir_all(&folder)?;
     let engine = wasmtime::Engine::new(&engine_config(&env::var("TARGET")?)?)?;

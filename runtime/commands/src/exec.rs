@@ -100,7 +100,9 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, stream: &mut Stream) {
 }
 
 /// Ends whatever the program started, since that holds the password too.
-struct Group(Option<u32>);
+struct Group(
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no process groups"))] Option<u32>,
+);
 
 impl Drop for Group {
     fn drop(&mut self) {

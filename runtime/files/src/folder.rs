@@ -78,7 +78,7 @@ impl Folder {
     /// The file is owner-only, and appears whole or not at all.
     pub fn save(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let saving = || {
-            let mut staged = tempfile::NamedTempFile::new_in(&self.0)?;
+            let mut staged = crate::private::stage(&self.0, ".saving-")?;
             staged.write_all(bytes)?;
             staged.as_file().sync_all()?;
             staged

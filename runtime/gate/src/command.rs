@@ -199,6 +199,8 @@ async fn ask<P: Platform>(
     event: &Event,
     message: String,
 ) -> Result<(), Stop> {
+    let appliance = sender.connect(sallyport_policy::Effects::READ).await?;
+    let message = format!("{message}\nCredential from: {}", appliance.host());
     let subject = json!([event.route, message]).to_string();
     let answer = match sender.platform.cannot_ask() {
         Some(why) => Err(why),

@@ -72,6 +72,13 @@ pub(crate) async fn confirm<P: Platform>(
         // The person may take minutes. Each entity is locked and read again after their yes.
         plan.release_locks();
     }
+    let only_reveals = plan
+        .steps
+        .iter()
+        .all(|step| step.effects().contains(Effects::REVEALS));
+    if has_blanks(plan) && only_reveals {
+        return Ok(Way::Page);
+    }
     if has_blanks(plan) {
         return Err(hand_over::plan(sender, page, plan, "the person must type a secret").await);
     }
@@ -79,11 +86,7 @@ pub(crate) async fn confirm<P: Platform>(
         return Ok(Way::Gate);
     };
     if sender.platform.cannot_ask().is_some() && page.is_some_and(|page| page.takes_approvals) {
-        if plan
-            .steps
-            .iter()
-            .all(|step| step.effects().contains(Effects::REVEALS))
-        {
+        if only_reveals {
             return Ok(Way::Page);
         }
         let why = format!("{needs} (rule `confirmation`), and this client cannot ask for one");

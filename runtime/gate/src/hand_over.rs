@@ -1,6 +1,6 @@
 //! Gives the person a link where only they can go on. Nothing is written, and no credential fetched.
 
-use sallyport_policy::{ASK, Admitted, Refusal, Reversal, Rule};
+use sallyport_policy::{ASK, Admitted, Effects, Refusal, Reversal, Rule};
 use serde_json::Value;
 
 use crate::{
@@ -168,9 +168,11 @@ async fn offer<P: Platform>(sender: &mut Sender<P>, url: &str, message: &str) ->
     if sender.has_written {
         return Ok(());
     }
+    let appliance = sender.connect(Effects::READ).await?;
+    let message = format!("{}: {message}", appliance.host());
     match sender
         .platform
-        .offer(url, &Question::open(message.into(), url))
+        .offer(url, &Question::open(message, url))
         .await
     {
         Answer::Deferred => Err(sender.wait_for_answer()),

@@ -71,17 +71,34 @@ impl<P: Platform> PageGate<P> {
         })
     }
 
-    pub async fn fetch(&mut self) -> Result<Fetched, Halt> {
+    /// `typed` fills any blanks in order.
+    pub async fn fetch(&mut self, typed: &[&str]) -> Result<Fetched, Halt> {
         let mut plan = self.admitted()?;
         let mut step = plan.steps.pop().filter(reveals).ok_or_else(not_issued)?;
         self.check_user(&step.request).await?;
         let owner = read_owner(&mut self.sender, &step.request).await?;
+        if !step.request.blanks.is_empty() {
+            step.request.fill_blanks(&mut typed.iter().copied());
+            self.sender.record(&step.request, Decision::SecretTyped);
+        }
         let done = carry_out(&mut self.sender, &mut step).await?;
         Ok(Fetched {
             response: done.response,
             secret: done.secret,
             owner,
         })
+    }
+
+    /// What the credential belongs to, or null. Sends only reads.
+    pub async fn owner(&mut self) -> Result<Value, Halt> {
+        let step = self
+            .admitted()?
+            .steps
+            .pop()
+            .filter(reveals)
+            .ok_or_else(not_issued)?;
+        self.check_user(&step.request).await?;
+        Ok(read_owner(&mut self.sender, &step.request).await?)
     }
 
     /// Sends only reads.

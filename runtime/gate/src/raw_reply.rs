@@ -92,6 +92,15 @@ impl RawReply {
         self.status
     }
 
+    /// The status as far as it judges the token.
+    pub(crate) fn token_status(&self, product: &dyn Product) -> u16 {
+        if product.rejects_token(&self.bytes) {
+            401
+        } else {
+            self.status
+        }
+    }
+
     pub(crate) fn is_large(&self) -> bool {
         self.bytes.len() > SMALL_BYTES
     }
@@ -188,7 +197,9 @@ fn replace_lone_surrogates(json: &mut [u8]) {
 /// None if the header leaves `origin`, or is below none of the APIs' roots.
 fn location_segments(location: &str, origin: &str, roots: &[(&str, &str)]) -> Option<Vec<String>> {
     let (lower, origin) = (location.to_ascii_lowercase(), origin.to_ascii_lowercase());
-    let prefixes = [format!("{origin}:443"), origin, String::new()];
+    // Behind a neighbour that ends TLS, the appliance still names itself with https.
+    let over_tls = origin.replacen("http://", "https://", 1);
+    let prefixes = [format!("{origin}:443"), origin, over_tls, String::new()];
     let is_path = |rest: &&str| rest.starts_with('/') && !rest.starts_with("//");
     let path = prefixes
         .iter()

@@ -333,8 +333,12 @@ impl<P: Platform> Sender<P> {
                 body: approved::body(request, edited),
                 effects,
             };
-            let error = match self.platform.send(approved).await {
-                Ok(reply) if self.judge_token(request, reply.status()).await && may_renew => {
+            let sent = self.platform.send(approved).await;
+            let token_status = sent
+                .as_ref()
+                .map_or(0, |reply| reply.token_status(&*self.policy.product));
+            let error = match sent {
+                Ok(reply) if self.judge_token(request, token_status).await && may_renew => {
                     self.finish(event.with(Decision::Sent, Some(reply.status())));
                     self.has_written = had_written;
                     may_renew = false;

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    fs::{self, DirBuilder, File, OpenOptions},
+    fs::{self, File, OpenOptions},
     io::{self, Write},
     path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 use chrono::{DateTime, SecondsFormat, Utc};
 use parking_lot::Mutex;
+use sallyport_files::private::{create_folder, create_new};
 use sallyport_gate::{JOURNAL_DAYS, JournalStore};
 
 const LIFETIME: Duration = Duration::from_secs(JOURNAL_DAYS * 86_400);
@@ -29,7 +30,7 @@ impl JournalFolder {
         let probe = root.join(format!(".probe-{}", sallyport_gate::random_text(6)));
         let opening = || {
             create_folder(root)?;
-            create_file(&probe)?;
+            create_new(&probe)?;
             fs::remove_file(&probe)
         };
         opening().with_context(|| format!("cannot write in {}", root.display()))?;
@@ -68,7 +69,7 @@ impl JournalStore for JournalFolder {
         self.sweep();
         let folder = self.root.join(owner);
         create_folder(&folder)?;
-        store(create_file(&self.path(owner, id))?, text)?;
+        store(create_new(&self.path(owner, id))?, text)?;
         // Not every system can sync a folder.
         let _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok(())
@@ -128,18 +129,4 @@ fn journals(folder: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> + use<
 
 fn has_expired(time: SystemTime) -> bool {
     time.elapsed().is_ok_and(|age| age > LIFETIME)
-}
-
-fn create_folder(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
-
-fn create_file(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(path)
 }

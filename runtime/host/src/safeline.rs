@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
 use sallyport_gate::{Need, Stop};
 use sallyport_policy::{Credentials, Guards, Policy, Refusal, Rule};
 use sallyport_product_safeline::{SafeLine, named_instances, tool_settings};
@@ -21,9 +22,11 @@ pub struct SafeLineInstance {
     pub display_name: String,
     pub origin: Arc<Origin>,
     pub token: Arc<Token>,
+    /// Reads the token again, after the console has rejected it.
+    pub read_token: Box<dyn Fn() -> Option<Token> + Send + Sync>,
 }
 
-struct Instances(Vec<SafeLineInstance>);
+struct Instances(Vec<Mutex<SafeLineInstance>>);
 
 pub async fn safeline_server(
     settings: ServerSettings,
@@ -42,16 +45,17 @@ pub async fn safeline_server(
                 ..Guards::default()
             },
         },
-        appliances: Box::new(Instances(instances)),
+        appliances: Box::new(Instances(instances.into_iter().map(Mutex::new).collect())),
         tools: Precompiled::safeline_tools(),
     };
     Server::start(settings, parts).await
 }
 
 impl Instances {
-    fn find(&self, id: Option<&str>) -> Option<&SafeLineInstance> {
+    fn find(&self, id: Option<&str>) -> Option<MutexGuard<'_, SafeLineInstance>> {
         self.0
             .iter()
+            .map(Mutex::lock)
             .find(|instance| Some(instance.id.as_str()) == id)
     }
 }
@@ -62,7 +66,7 @@ impl Appliances for Instances {
         let named = named_instances(tool, arguments);
         self.0
             .iter()
-            .map(|instance| instance.id.clone())
+            .map(|instance| instance.lock().id.clone())
             .filter(|id| named.contains(id))
             .collect()
     }
@@ -74,6 +78,18 @@ impl Appliances for Instances {
             origin: instance.origin.clone(),
             token: Some(instance.token.clone()),
         })
+    }
+
+    async fn drop_token(&self, call: &CallState, rejected: &Arc<Token>) -> bool {
+        let Some(mut instance) = self.find(call.instance.as_deref()) else {
+            return false;
+        };
+        if Arc::ptr_eq(&instance.token, rejected)
+            && let Some(token) = (instance.read_token)()
+        {
+            instance.token = Arc::new(token);
+        }
+        instance.token.expose() != rejected.expose()
     }
 
     async fn ask_trust(&self, _: &mut CallState, certificate: &Distrusted) -> Result<(), String> {

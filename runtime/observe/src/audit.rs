@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
+use sallyport_files::private::open_to_append;
 use sallyport_gate::Event;
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -39,7 +40,7 @@ enum Job {
 
 impl Audit {
     pub fn open(path: &Path) -> Result<Self> {
-        let seekable = chain::open(path).and_then(|mut file| file.stream_position());
+        let seekable = open_to_append(path).and_then(|mut file| file.stream_position());
         seekable.with_context(|| {
             format!(
                 "cannot write the audit file {}, which must be a regular file",

@@ -4,13 +4,14 @@
 //! processes need no shared memory.
 
 use std::{
-    fs::{File, OpenOptions},
+    fs::File,
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
     path::Path,
 };
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, SecondsFormat, Utc};
+use sallyport_files::private::open_to_append;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -28,15 +29,8 @@ pub struct Verified {
     pub faults: Vec<String>,
 }
 
-pub(crate) fn open(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).append(true).create(true).open(path)
-}
-
 pub(crate) fn append(path: &Path, time: DateTime<Utc>, fields: Value) -> io::Result<File> {
-    let mut file = open(path)?;
+    let mut file = open_to_append(path)?;
     file.lock()?;
     let length = file.metadata()?.len();
     let tail = read_tail(&file, length)?;

@@ -128,6 +128,18 @@ impl Perimeter {
         }
     }
 
+    /// A request's target without the public URL's path, which some proxies strip and others pass on.
+    pub fn local_target<'a>(&self, target: &'a str) -> &'a str {
+        let prefix = self
+            .public_url
+            .as_ref()
+            .map_or("", |url| url.path().trim_end_matches('/'));
+        target
+            .strip_prefix(prefix)
+            .filter(|rest| rest.starts_with('/'))
+            .unwrap_or(target)
+    }
+
     /// Whether the operator listed this origin, so that its pages may read responses.
     pub fn lists_origin(&self, origin: &str) -> bool {
         Url::parse(origin).is_ok_and(|url| {

@@ -44,6 +44,11 @@ pub trait Product: Send + Sync {
         false
     }
 
+    /// Whether a reply says that the token is not valid, although its status is not 401.
+    fn rejects_token(&self, _body: &[u8]) -> bool {
+        false
+    }
+
     /// None where no command is run.
     fn logins(&self) -> Option<&dyn Logins> {
         None

@@ -102,6 +102,15 @@ impl Rules {
         Self { setting, ..self }
     }
 
+    /// What the operator should know of how their rules were read.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let widened = self
+            .lines
+            .iter()
+            .filter(|line| !line.allows && line.text.ends_with('/'));
+        widened.map(|line| format!("{}, {line} ends in /, so it also denies all below that path. End it in /** to say so, or drop the /", self.setting))
+    }
+
     pub fn has_allow_rule(&self) -> bool {
         self.lines.iter().any(|line| line.allows)
     }
@@ -159,7 +168,9 @@ impl Line {
             ["*"] => Vec::new(),
             words => words.iter().map(parse_method).collect::<Result<_, _>>()?,
         };
-        let pattern = Pattern::parse(path)?;
+        let mut pattern = Pattern::parse(path)?;
+        // Whoever denies `/v4/AuditLog/` means what lies below it too.
+        pattern.is_open_ended |= !allows && path.ends_with('/');
         Ok(Self {
             number,
             text: text.to_owned(),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use cookie::Cookie;
 use sallyport_gate::random_text;
-use sallyport_observe::Held;
-use sallyport_policy::Method;
+use sallyport_observe::{Held, scrub};
+use sallyport_policy::{Method, visible};
 use sallyport_upstream::{OwnReply, OwnRequest, Token, WireError};
 use secrecy::SecretString;
 use serde_json::Value;
@@ -15,6 +15,7 @@ use zeroize::Zeroizing;
 use crate::rsts::{Rsts, SignInError, pkce_challenge};
 
 const REDIRECT_URI: &str = "urn:InstalledApplication";
+const MAX_REASON_CHARS: usize = 200;
 const STEP_START: u8 = 1;
 const STEP_CHECK_PASSWORD: u8 = 3;
 const STEP_ISSUE_CODE: u8 = 6;
@@ -69,7 +70,10 @@ pub async fn sign_in(rsts: &Rsts, password: &Password) -> Result<Token, SignInEr
     if !started.succeeded() {
         return Err(SignInError::at("the start of a sign-in", &started).worth_another_try());
     }
-    judge_password(&page.step(STEP_CHECK_PASSWORD).await?)?;
+    judge_password(
+        &page.step(STEP_CHECK_PASSWORD).await?,
+        password.password.expose(),
+    )?;
     // The password was right, so trying again cannot lock the user out.
     finish_sign_in(rsts, &mut page, &verifier)
         .await
@@ -133,31 +137,52 @@ async fn provider_id(rsts: &Rsts, typed: &str) -> Result<String, SignInError> {
         })
 }
 
-fn judge_password(reply: &OwnReply) -> Result<(), SignInError> {
-    if reply.json()["SecondaryProviderID"]
+/// Only a rejection is final. `password` is kept out of whatever the appliance says.
+fn judge_password(reply: &OwnReply, password: &str) -> Result<(), SignInError> {
+    let answer = reply.json();
+    if answer["SecondaryProviderID"]
         .as_str()
         .is_some_and(|provider| !provider.is_empty())
     {
         let advice =
-            "this user needs a second factor. Unset SAFEGUARD_PASSWORD to sign in by device code";
-        Err(SignInError::Rejected(advice.into()))
-    } else if reply.succeeded() {
-        Ok(())
-    } else if String::from_utf8_lossy(&reply.body)
-        .to_ascii_lowercase()
-        .contains("too many authentication requests")
-    {
-        Err(SignInError::Failed(
-            "the appliance is limiting this user's sign-ins. Wait a few minutes".into(),
-        ))
-    } else if matches!(reply.status, 429 | 502..=504) {
-        Err(SignInError::at("the password check", reply))
+            "this user needs a second factor. Unset SAFEGUARD_PASSWORD to sign in with a browser";
+        return Err(SignInError::Rejected(advice.into()));
+    }
+    let body = String::from_utf8_lossy(&reply.body);
+    let reason = answer["Message"]
+        .as_str()
+        .or(answer.as_str())
+        .or(Some(body.trim()).filter(|text| !text.starts_with(['<', '{'])));
+    let reason = reason.unwrap_or_default().replace(password, "[REDACTED]");
+    let reason: String = visible(&scrub(&reason))
+        .chars()
+        .take(MAX_REASON_CHARS)
+        .collect();
+    let said = if reason.is_empty() {
+        String::new()
     } else {
-        Err(SignInError::Rejected(
-            "the appliance rejected SAFEGUARD_USER or SAFEGUARD_PASSWORD, or the user is locked or disabled. It is not \
-             tried again, as that would lock the user out: correct it and restart"
-                .into(),
-        ))
+        format!(" It said: \"{reason}\".")
+    };
+    match reply.status {
+        _ if reason
+            .to_ascii_lowercase()
+            .contains("too many authentication requests") =>
+        {
+            Err(SignInError::Failed(
+                "the appliance is limiting this user's sign-ins. Wait a few minutes".into(),
+            ))
+        }
+        // A challenge or an error, and never a success.
+        203 => Err(SignInError::Rejected(format!(
+            "the appliance wants more than a password.{said} It is not tried again: see to that in the web client and restart, or unset SAFEGUARD_PASSWORD to sign in with a browser"
+        ))),
+        200..300 => Ok(()),
+        400 | 401 | 403 => Err(SignInError::Rejected(format!(
+            "the appliance rejected SAFEGUARD_USER or SAFEGUARD_PASSWORD, or the user is locked or disabled.{said} It is not tried again, as that would lock the user out: correct it and restart"
+        ))),
+        status => Err(SignInError::Failed(format!(
+            "the appliance gave no usable answer to the password check (HTTP {status}).{said} Try again shortly"
+        ))),
     }
 }
 

@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderValue, Request, header};
 use http_body_util::{BodyExt, Full};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
+    client::legacy::Client,
     rt::{TokioExecutor, TokioTimer},
 };
 use sallyport_gate::{Approved, RawReply};
@@ -18,9 +18,13 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use url::Url;
 use zeroize::Zeroizing;
 
-use crate::{tls::Trust, token::Token, wire_error::WireError};
+use crate::{
+    proxy::{Connector, Proxy},
+    tls::Trust,
+    token::Token,
+    wire_error::WireError,
+};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Under the minute after which many servers close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 
@@ -29,11 +33,20 @@ const SMALL_BYTES: usize = 512 << 10;
 
 static LARGE_REPLIES: Semaphore = Semaphore::const_new(8);
 
+/// How requests travel to an appliance.
+#[derive(Clone)]
+pub struct Network {
+    /// For one request.
+    pub timeout: Duration,
+    pub proxy: Option<Proxy>,
+}
+
 pub struct Origin {
     base: String,
     wire: Wire,
     timeout: Duration,
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    proxy: Option<Proxy>,
+    client: Client<HttpsConnector<Connector>, Full<Bytes>>,
 }
 
 /// A request of the host's own making: sign-in, the OpenAPI files, `doctor`. No tool's words go in one.
@@ -81,12 +94,9 @@ impl OwnReply {
 
 impl Origin {
     /// `url` may have a path, below which the appliance's own paths then lie.
-    pub fn new(url: &Url, wire: Wire, trust: &Trust, timeout: Duration) -> Result<Self> {
+    pub fn new(url: &Url, wire: Wire, trust: &Trust, network: &Network) -> Result<Self> {
         let base = url.origin().ascii_serialization() + url.path().trim_end_matches('/');
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let proxy = network.proxy.clone().filter(|proxy| proxy.serves(url));
         let mut tls = HttpsConnectorBuilder::new()
             .with_tls_config(trust.client_config()?)
             .https_or_http();
@@ -103,8 +113,12 @@ impl Origin {
         Ok(Self {
             base,
             wire,
-            timeout,
-            client: client.build(tls.enable_http1().wrap_connector(tcp)),
+            timeout: network.timeout,
+            client: client.build(
+                tls.enable_http1()
+                    .wrap_connector(Connector::new(proxy.as_ref())),
+            ),
+            proxy,
         })
     }
 
@@ -116,6 +130,11 @@ impl Origin {
     /// The host and any port, for display.
     pub fn host(&self) -> &str {
         self.base.trim_start_matches("https://")
+    }
+
+    /// The proxy that its requests pass, if any.
+    pub fn proxy(&self) -> Option<&Proxy> {
+        self.proxy.as_ref()
     }
 
     /// A GET for `doctor`. The body is null if it is not JSON.

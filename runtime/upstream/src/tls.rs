@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, RootCertStore,
     SignatureScheme,
@@ -14,11 +14,17 @@ use rustls::{
         verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
     crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, UnixTime},
     server::ParsedCertificate,
 };
 use sha2::{Digest, Sha256};
 use x509_cert::{Certificate, der::Decode};
+
+use crate::{
+    ca_file::read_certificates,
+    diagnosis,
+    signatures::{BareKey, chain_algorithms},
+};
 
 /// The operator's TLS settings for one appliance. A pin, when set, is the only check.
 #[derive(Clone, Default)]
@@ -39,6 +45,11 @@ pub struct Distrusted {
     check: &'static str,
     pub fingerprint: String,
 }
+
+/// A certificate that no setting can make usable.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unusable(pub &'static str);
 
 /// Reading the whole store takes longer than the rest of the start, so it waits until nothing else vouches.
 static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
@@ -87,6 +98,7 @@ impl Trust {
             listed,
             roots,
             with_system,
+            chain_algorithms: chain_algorithms(&provider.signature_verification_algorithms),
             algorithms: provider.signature_verification_algorithms,
         };
         let builder = ClientConfig::builder_with_provider(provider.into())
@@ -104,21 +116,6 @@ impl Trust {
 )]
 pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
     ring::default_provider()
-}
-
-fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let pem = std::fs::read(path)
-        .with_context(|| format!("cannot read the CA file {}", path.display()))?;
-    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
-    let certificates = CertificateDer::pem_slice_iter(pem)
-        .collect::<Result<Vec<_>, _>>()
-        .unwrap_or_default();
-    ensure!(
-        !certificates.is_empty(),
-        "{} holds no readable certificate; export it as PEM (Base-64 text)",
-        path.display()
-    );
-    Ok(certificates)
 }
 
 /// Takes the digits as browsers and `openssl x509 -fingerprint` show them.
@@ -146,6 +143,7 @@ struct Verifier {
     listed: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
     with_system: bool,
+    chain_algorithms: Vec<&'static dyn SignatureVerificationAlgorithm>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -164,7 +162,7 @@ impl Verifier {
                 roots,
                 chain,
                 now,
-                self.algorithms.all,
+                &self.chain_algorithms,
             )
         };
         match signed_by(&self.roots) {
@@ -204,6 +202,11 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        if diagnosis::has_short_key(leaf) {
+            return Err(Error::Other(OtherError(Arc::new(Unusable(
+                diagnosis::SHORT_KEY,
+            )))));
+        }
         let fingerprint = hex::encode(Sha256::digest(leaf));
         let failed_check = match &self.pin {
             Some(pin) => (*pin != fingerprint).then_some("the certificate is not the pinned one"),
@@ -211,7 +214,7 @@ impl ServerCertVerifier for Verifier {
             None => self
                 .check_chain(leaf, chain, name, now)
                 .err()
-                .map(|error| name_check(&error)),
+                .map(|error| diagnosis::of_certificate(&error, leaf, chain, &self.listed)),
         };
         match failed_check {
             None => Ok(ServerCertVerified::assertion()),
@@ -228,7 +231,10 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, leaf, signed, &self.algorithms)
+        match ParsedCertificate::try_from(leaf) {
+            Ok(_) => verify_tls12_signature(message, leaf, signed, &self.algorithms),
+            Err(_) => BareKey::of(leaf)?.verify_tls12(message, signed, &self.algorithms),
+        }
     }
 
     fn verify_tls13_signature(
@@ -237,7 +243,10 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, leaf, signed, &self.algorithms)
+        match ParsedCertificate::try_from(leaf) {
+            Ok(_) => verify_tls13_signature(message, leaf, signed, &self.algorithms),
+            Err(_) => BareKey::of(leaf)?.verify_tls13(message, signed, &self.algorithms),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -254,29 +263,6 @@ fn has_common_name(certificate: &[u8], name: &str) -> bool {
         .ok()
         .flatten()
         .is_some_and(|own| own.value().eq_ignore_ascii_case(name))
-}
-
-/// Our own words, because rustls's quote the address.
-fn name_check(error: &Error) -> &'static str {
-    use CertificateError::*;
-    match error {
-        Error::InvalidCertificate(Expired | ExpiredContext { .. }) => "the certificate has expired",
-        Error::InvalidCertificate(NotValidYet | NotValidYetContext { .. }) => {
-            "the certificate is not valid yet"
-        }
-        Error::InvalidCertificate(NotValidForNameContext { presented, .. })
-            if presented.is_empty() =>
-        {
-            "the certificate lists no alternative name to match, so it can only be pinned"
-        }
-        Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
-            "the certificate is for another name"
-        }
-        Error::InvalidCertificate(UnknownIssuer | BadSignature) => {
-            "the certificate's issuer is not trusted"
-        }
-        _ => "the certificate is self-signed or not fit for a server",
-    }
 }
 
 #[cfg(test)]

@@ -2,7 +2,11 @@
 
 use std::{error::Error, io, time::Duration};
 
-use crate::tls::Distrusted;
+use crate::{
+    diagnosis,
+    proxy::ProxyFault,
+    tls::{Distrusted, Unusable},
+};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum WireError {
@@ -12,6 +16,10 @@ pub enum WireError {
         "cannot connect to the appliance: {0}. Check its address and the network, then try again"
     )]
     Connect(&'static str),
+    #[error("the TLS handshake failed, and no token was sent: {0}")]
+    Handshake(&'static str),
+    #[error("cannot connect to the appliance: {0}")]
+    Proxy(ProxyFault),
     #[error("timeout: the appliance did not finish answering within {} s", .0.as_secs())]
     Timeout(Duration),
     #[error(
@@ -44,19 +52,31 @@ impl WireError {
                 match error.kind() {
                     io::ErrorKind::ConnectionRefused => cause = "the connection was refused",
                     io::ErrorKind::TimedOut => cause = "the connection timed out",
+                    io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset => {
+                        return Self::Handshake(diagnosis::HUNG_UP);
+                    }
                     _ => {}
                 }
             } else if let Some(error) = error.downcast_ref::<rustls::Error>() {
-                if let rustls::Error::Other(other) = error
-                    && let Some(distrusted) = other.0.downcast_ref::<Distrusted>()
-                {
-                    return Self::Distrusted(distrusted.clone());
-                }
-                cause = "the TLS handshake failed, so this port may not speak TLS 1.2 or 1.3";
+                return Self::from_tls(error);
+            } else if let Some(fault) = error.downcast_ref::<ProxyFault>() {
+                return Self::Proxy(*fault);
             } else if error.to_string().starts_with("dns error") {
                 cause = "DNS does not know its name";
             }
         }
         Self::Connect(cause)
+    }
+
+    fn from_tls(error: &rustls::Error) -> Self {
+        if let rustls::Error::Other(other) = error {
+            if let Some(distrusted) = other.0.downcast_ref::<Distrusted>() {
+                return Self::Distrusted(distrusted.clone());
+            }
+            if let Some(Unusable(why)) = other.0.downcast_ref() {
+                return Self::Handshake(why);
+            }
+        }
+        Self::Handshake(diagnosis::of_handshake(error))
     }
 }

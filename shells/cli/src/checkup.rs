@@ -49,26 +49,20 @@ impl Checkup {
         settings: &TlsSettings,
     ) -> Result<Option<Origin>> {
         let origin = open(trust)?;
-        let url = Url::parse(origin.base())?;
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        match tokio::net::lookup_host((host, 0))
-            .await
-            .map(|mut addresses| addresses.next())
-        {
-            Ok(Some(address)) if address.ip().to_string() == host => {
-                self.pass("DNS", "not needed for an address")
-            }
-            Ok(Some(address)) => self.pass("DNS", format_args!("{host} is {}", address.ip())),
-            _ => {
-                self.fail(
-                    "DNS",
-                    format_args!("{host} does not resolve"),
-                    "check its spelling, and that this machine is on the right network or VPN",
-                );
-                return Ok(None);
-            }
+        // Behind a proxy, only the proxy needs to know the appliance's name.
+        if origin.proxy().is_none() && !self.resolve(&Url::parse(origin.base())?).await {
+            return Ok(None);
         }
-        match origin.probe("/", None).await {
+        let probed = origin.probe("/", None).await;
+        if let Some(proxy) = origin
+            .proxy()
+            .filter(|_| !matches!(probed, Err(WireError::Proxy(_))))
+        {
+            self.pass("proxy", format_args!("{} opens a tunnel", proxy.host()));
+        }
+        match probed {
+ Err(error @ WireError::Proxy(_)) => self.fail("proxy", error, "mend SALLYPORT_PROXY, or unset it for a direct route"),
+ Err(error @ WireError::Handshake(_)) => self.fail("TLS", error, "change that on the appliance, or on the load balancer in front of it"),
             Err(WireError::Distrusted(distrusted)) => {
                 let fix = format!(
                     "set {} to the issuing CA. Or compare the fingerprint with the appliance's own page, and set {} to {}",
@@ -79,7 +73,7 @@ impl Checkup {
             Err(error) => self.fail(
                 "connection",
                 error,
-                "check the port, and any firewall in between. Proxy variables are not used",
+                "check the port, and any firewall in between. If a proxy is needed, set SALLYPORT_PROXY",
             ),
             Ok(_) => {
                 // A pin that nothing can match makes the handshake report the certificate.
@@ -109,6 +103,20 @@ impl Checkup {
             }
         }
         Ok(None)
+    }
+
+    async fn resolve(&mut self, url: &Url) -> bool {
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let found = tokio::net::lookup_host((host, 0))
+            .await
+            .ok()
+            .and_then(|mut addresses| addresses.next());
+        match found {
+   Some(address) if address.ip().to_string() == host => self.pass("DNS", "not needed for an address"),
+   Some(address) => self.pass("DNS", format_args!("{host} is {}", address.ip())),
+   None => self.fail("DNS", format_args!("{host} does not resolve"), "check its spelling, and that this machine is on the right network or VPN. If a proxy is needed, set SALLYPORT_PROXY"),
+  }
+        found.is_some()
     }
 }
 

@@ -9,12 +9,14 @@ mod near_miss;
 mod options;
 mod output;
 mod private_file;
+mod proxy;
 mod safeguard;
 mod safeline;
 mod seal_key;
 mod serve;
 mod setup;
 mod spelling;
+mod unexpanded;
 
 use std::{io::Write, path::Path, process::ExitCode};
 
@@ -33,10 +35,13 @@ use crate::{
 /// Runs the process's command line. `tools` replaces the built-in tool component, for the tests of the sandbox.
 pub fn run(tools: Option<Precompiled>) -> ExitCode {
     let spelling = Spelling::of(std::env::args_os());
-    let cli = match spelling.parse() {
+    let mut cli = match spelling.parse() {
         Ok(cli) => cli,
         Err(code) => return code,
     };
+    if let Command::Safeguard(arguments) = &mut cli.command {
+        arguments.proxy().heeds_usual_variables = spelling.program == "safeguard-mcp";
+    }
     execute(cli.command, tools).unwrap_or_else(|error| {
         let _ = writeln!(
             std::io::stderr(),
@@ -85,7 +90,10 @@ fn execute(command: Command, tools: Option<Precompiled>) -> Result<ExitCode> {
 fn check_variables(command: &Command) -> Result<()> {
     let check = |server| near_miss::check_variables(&Cli::command(), server);
     match command {
-        Command::Safeguard(_) | Command::Setup(_) => Ok(check("safeguard").map_err(BadSettings)?),
+        Command::Safeguard(_) => Ok(check("safeguard")
+            .and_then(|()| unexpanded::check_variables(&safeguard::SIGN_IN_VARIABLES))
+            .map_err(BadSettings)?),
+        Command::Setup(_) => Ok(check("safeguard").map_err(BadSettings)?),
         // SafeLine's own server exits with 1 on every failure.
         Command::Safeline(_) => check("safeline"),
         _ => Ok(()),

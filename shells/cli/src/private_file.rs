@@ -1,14 +1,15 @@
 //! Files that hold a secret: read only if nobody else could have seen or swapped them, and written atomically.
 //!
-//! Errors name the path and never the content. Windows has no modes, so there the folder's ACL is the protection.
+//! Errors name the path and never the content. On Windows, the access list of a file that is read is not checked.
 
 use std::{
-    fs::{self, DirBuilder, File, Metadata},
+    fs::{self, File, Metadata},
     io::{self, Read, Write},
     path::Path,
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use sallyport_files::private;
 use secrecy::SecretString;
 use tempfile::NamedTempFile;
 
@@ -102,13 +103,8 @@ pub fn write_new(path: &Path, bytes: &[u8]) -> Result<bool> {
 
 /// Creates the folder of `path`, owner-only, if it is missing. An existing one is left as it is.
 pub fn create_folder(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     let folder = folder_of(path);
-    builder
-        .recursive(true)
-        .create(folder)
+    private::create_folder(folder)
         .with_context(|| format!("cannot create the folder {}", folder.display()))
 }
 
@@ -135,13 +131,9 @@ pub fn folder_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// `tempfile` creates the file with mode 0600, so it is never open to others.
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let prefix = format!(".{}-", path.file_stem().unwrap_or_default().display());
-    let mut staged = tempfile::Builder::new()
-        .prefix(&prefix)
-        .suffix(".tmp")
-        .tempfile_in(folder_of(path))?;
+    let mut staged = private::stage(folder_of(path), &prefix)?;
     staged.write_all(bytes)?;
     staged.as_file().sync_all()?;
     Ok(staged)

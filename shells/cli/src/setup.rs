@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Error, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use sallyport_files::Folder;
 use sallyport_perimeter::{appliance_url, web_url};
@@ -58,8 +58,14 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Make the entry for a server that already runs at this URL
-    #[arg(long, conflicts_with_all = ["config", "demo"])]
+    #[arg(long, conflicts_with = "demo")]
     url: Option<String>,
+    /// With --url: that server is SafeLine's, so the entry sends its client token
+    #[arg(long, requires = "url")]
+    safeline: bool,
+    /// The entry's name, to tell two appliances apart. Default: safeguard or safeline
+    #[arg(long)]
+    name: Option<String>,
     /// Make the entry for a simulated Safeguard appliance
     #[arg(long, conflicts_with = "config")]
     demo: bool,
@@ -67,13 +73,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let client = arguments.client;
+    let is_safeline = arguments.safeline || arguments.config.is_some();
     let mut entry = match &arguments.url {
         Some(_) if client == Client::ClaudeDesktop => {
             bail!("Claude Desktop has no file entry for a URL; add it under Settings, Connectors")
         }
-        Some(url) => {
-            json!({"type": "http", "url": web_url("--url", url).map_err(Error::msg)?.as_str()})
-        }
+        Some(url) => remote_entry(client, url, is_safeline)?,
         None => local_entry(arguments)?,
     };
     if client == Client::CopilotCli {
@@ -95,17 +100,38 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         Client::CopilotCli => ("mcpServers", "~/.copilot/mcp-config.json"),
     };
     eprintln!("Merge this into {place}, then restart the client.");
-    let name = if arguments.config.is_some() {
-        "safeline"
-    } else {
-        "safeguard"
-    };
+    let product = if is_safeline { "safeline" } else { "safeguard" };
+    let name = arguments.name.as_deref().unwrap_or(product);
+    // Clients build tool names from it.
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+    ensure!(
+        !name.is_empty() && name.chars().all(is_plain),
+        "--name takes letters, digits, - and _, such as vault-eu"
+    );
     crate::output::print(&serde_json::to_string_pretty(&json!({key: {name: entry}}))?)
 }
 
 /// Desktop clients start servers with a short PATH and in a folder of their own.
 fn absolute(path: &Path) -> Result<Value> {
     Ok(serde_json::to_value(std::path::absolute(path)?)?)
+}
+
+fn remote_entry(client: Client, url: &str, is_safeline: bool) -> Result<Value> {
+    let mut entry =
+        json!({"type": "http", "url": web_url("--url", url).map_err(Error::msg)?.as_str()});
+    if is_safeline {
+        let source = if client == Client::Vscode { "env:" } else { "" };
+        entry["headers"] =
+            json!({"Authorization": format!("Bearer ${{{source}SAFELINE_MCP_TOKEN}}")});
+        eprintln!(
+            "Where the client starts, set SAFELINE_MCP_TOKEN to the token that `sallyport safeline auth init` printed."
+        );
+    } else {
+        eprintln!(
+            "This entry is for Safeguard. For a SafeLine server, run this again with --safeline."
+        );
+    }
+    Ok(entry)
 }
 
 fn local_entry(arguments: &Arguments) -> Result<Value> {
@@ -167,6 +193,12 @@ fn kept_settings(is_safeline: bool) -> Result<Map<String, Value>> {
     if is_safeline {
         // Its tools only read, so it has none of the guards.
         kept.retain(|name, _| name == "SALLYPORT_AUDIT_FILE");
+    }
+    match variable("SALLYPORT_PROXY") {
+        Some(proxy) if proxy.contains('@') => eprintln!(
+            "Add SALLYPORT_PROXY to the entry yourself: it holds a password, so it is not printed."
+        ),
+        proxy => kept.extend(proxy.map(|proxy| ("SALLYPORT_PROXY".to_owned(), proxy.into()))),
     }
     Ok(kept)
 }

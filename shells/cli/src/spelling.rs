@@ -7,7 +7,7 @@ use clap::{
     error::{ContextKind, ErrorKind},
 };
 
-use crate::{command_line::Cli, output::VERSION};
+use crate::{command_line::Cli, output::VERSION, unexpanded};
 
 const SAFEGUARD: &str = "safeguard";
 const SAFELINE: &str = "safeline";
@@ -62,7 +62,12 @@ impl Spelling {
         loop {
             let parsed = prepared(Cli::command())
                 .try_get_matches_from(&words)
-                .and_then(|matches| Cli::from_arg_matches(&matches));
+                .and_then(|matches| {
+                    let unexpanded =
+                        |error| clap::Error::raw(ErrorKind::InvalidValue, format!("{error}\n"));
+                    unexpanded::check_arguments(&Cli::command(), &matches).map_err(unexpanded)?;
+                    Cli::from_arg_matches(&matches)
+                });
             let Err(error) = parsed else {
                 return parsed.map_err(|_| ExitCode::FAILURE);
             };

@@ -115,7 +115,17 @@ impl Router {
         request: Request<Incoming>,
         socket: Socket,
     ) -> (Response, Incoming) {
-        let (head, mut body) = request.into_parts();
+        let (mut head, mut body) = request.into_parts();
+        let local = head
+            .uri
+            .path_and_query()
+            .map(|target| (target, self.perimeter.local_target(target.as_str())));
+        if let Some(uri) = local
+            .filter(|(target, local)| target != local)
+            .and_then(|(_, local)| local.parse().ok())
+        {
+            head.uri = uri;
+        }
         let response = self
             .route(head, &mut body, socket)
             .await

@@ -53,13 +53,13 @@ impl Relay {
         peer: Peer,
     ) -> Result<Response, Box<Response>> {
         let Some(presented) = bearer(&head.headers) else {
-            return Ok(self.challenge(&peer, None));
+            return Ok(self.challenge(&endpoint.server, &peer, None));
         };
         let digest = Sha256::digest(presented).into();
         let Some((token, is_known)) =
             self.appliance_token(&endpoint.server, presented, &digest, &peer)
         else {
-            return Ok(self.challenge(&peer, Some(NOT_OURS)));
+            return Ok(self.challenge(&endpoint.server, &peer, Some(NOT_OURS)));
         };
         if head.method != Method::POST {
             return Ok(mcp::only_post());
@@ -84,7 +84,11 @@ impl Relay {
         match caller.verdict() {
             Some(Verdict::Rejected) => {
                 self.accepted.lock().remove(&digest);
-                return Ok(self.challenge(&peer, Some("The appliance rejected the token")));
+                return Ok(self.challenge(
+                    &endpoint.server,
+                    &peer,
+                    Some("The appliance rejected the token"),
+                ));
             }
             Some(Verdict::Accepted) if !is_known => self.remember(digest),
             _ => {}
@@ -135,7 +139,7 @@ impl Relay {
         }
     }
 
-    fn challenge(&self, peer: &Peer, rejection: Option<&str>) -> Response {
+    fn challenge(&self, server: &Server, peer: &Peer, rejection: Option<&str>) -> Response {
         let mut challenge = match self.has_bridge {
             true => {
                 format!(
@@ -150,9 +154,19 @@ impl Relay {
         );
         metrics::refusal("unauthorized");
         let why = rejection.unwrap_or("A bearer token is needed");
-        let text = format!(
-            "{why}. Sign in with your client's OAuth flow, or get a token with `sallyport safeguard login`.\n"
-        );
+        let advice = match (server.has_shared_seal(), self.has_bridge) {
+            (true, true) => {
+                "This server takes only tokens from its own sign-in. Remove any Authorization header from your client's entry, and sign in with its OAuth flow"
+            }
+            (true, false) => {
+                "This server takes only sealed tokens, and issues none. An operator must unset BRIDGE_DISABLED or SALLYPORT_SEAL_KEY_FILE"
+            }
+            (false, true) => {
+                "Sign in with your client's OAuth flow, or get a token with `sallyport safeguard login`"
+            }
+            (false, false) => "Get a token with `sallyport safeguard login`",
+        };
+        let text = format!("{why}. {advice}.\n");
         reply::with_header(
             reply::text(StatusCode::UNAUTHORIZED, text),
             header::WWW_AUTHENTICATE,

@@ -4,6 +4,9 @@
 mod appliances;
 mod client;
 mod process;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 pub mod tls;
 mod web;
 
@@ -17,6 +20,7 @@ pub use client::{Client, Era, Reply};
 pub use process::{Finished, Process, Program};
 pub use sallyport_demo::{CANARY, CUSTOMER, Fault, FaultKind, PASSWORD, Received, Simulator};
 pub use serde_json::{Value, json};
+pub use system::{chmod, is_private};
 pub use web::{HttpServer, Response, fetch, free_port};
 
 /// Variables for the binary. An empty value means unset.

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    env::consts::EXE_EXTENSION,
     io::{BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
@@ -11,7 +12,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{Variables, eventually};
+use crate::{Variables, eventually, system};
 
 /// A command line, not yet started.
 #[derive(Clone)]
@@ -38,14 +39,15 @@ impl Default for Program {
                 .nth(2)
                 .unwrap()
                 .join("sallyport")
+                .with_extension(EXE_EXTENSION)
         };
-        let mut folder = tempfile::Builder::new();
-        folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = tempfile::tempdir().unwrap();
+        system::chmod(&folder, 0o700);
         Self {
             binary: binary.unwrap_or_else(built),
             arguments: Vec::new(),
             variables: BTreeMap::new(),
-            folder: Arc::new(folder.tempdir().unwrap()),
+            folder: Arc::new(folder),
         }
     }
 }
@@ -60,6 +62,13 @@ impl Program {
             binary: binary.into(),
             ..self.clone()
         }
+    }
+
+    /// The same binary under another name.
+    pub fn called(&self, name: &str) -> Self {
+        let path = self.folder.path().join(name).with_extension(EXE_EXTENSION);
+        system::give_second_name(&self.binary, &path);
+        self.with_binary(path)
     }
 
     /// A shell script in place of the binary, with the same variables and folder.
@@ -99,8 +108,7 @@ impl Program {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         let path = self.path(name);
         std::fs::write(&path, content).unwrap();
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600))
-            .unwrap();
+        system::chmod(&path, 0o600);
         path
     }
 
@@ -130,10 +138,9 @@ impl Program {
 
     pub(crate) fn spawn(&self) -> (Process, ChildStdin, ChildStdout) {
         let mut command = Command::new(&self.binary);
+        system::prepare(command.env_clear(), self.folder.path());
         command
             .args(&self.arguments)
-            .env_clear()
-            .env("XDG_STATE_HOME", self.folder.path().join("state"))
             .envs(&self.variables)
             .current_dir(self.folder.path());
         let mut child = command
@@ -203,14 +210,9 @@ impl Process {
         rest.lines().next().unwrap_or_default().to_owned()
     }
 
+    /// SIGTERM, or Ctrl+Break on Windows.
     pub fn terminate(&self) {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -TERM {}", self.id())])
-                .status()
-                .unwrap()
-                .success()
-        );
+        system::ask_to_stop(self.id());
     }
 
     /// The exit code, or none if a signal ended it.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sallyport_guest::Arguments;
 use sallyport_guest::first_utf16_units;
 
-use crate::kinds::REQUEST_TYPES;
+use crate::kinds::{self, REQUEST_TYPES};
 
 /// The parts of a duration as the API's names end, with the minutes in each.
 pub const UNITS: [(&str, i64); 3] = [("Days", 24 * 60), ("Hours", 60), ("Minutes", 1)];
@@ -16,15 +16,18 @@ const MAX_REASON_UNITS: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct Ask {
-    pub account_id: i64,
+    /// None for a session whose account the user supplies.
+    pub account_id: Option<i64>,
     pub asset_id: Option<i64>,
     pub request_type: &'static str,
     pub credential_kind: &'static str,
-    pub minutes: i64,
+    /// None for the policy's default.
+    pub minutes: Option<i64>,
     pub reason: String,
     pub reason_code_id: Option<i64>,
     pub ticket: Option<String>,
     pub is_emergency: bool,
+    pub in_browser: bool,
     /// In UTC. None for now.
     pub start: Option<String>,
 }
@@ -33,14 +36,8 @@ impl Ask {
     pub fn read(arguments: &Arguments) -> Result<Self, String> {
         let mut problems = Vec::new();
         let (request_type, credential_kind) = noting(&mut problems, request_type(arguments));
-        let account_id = id(arguments, "accountId").and_then(|id| {
-            id.ok_or_else(|| {
-                "`accountId` is required: take Account.Id from GET /v4/Me/RequestEntitlements."
-                    .to_owned()
-            })
-        });
         let ask = Self {
-            account_id: noting(&mut problems, account_id),
+            account_id: noting(&mut problems, account_id(arguments, credential_kind)),
             asset_id: noting(&mut problems, id(arguments, "assetId")),
             request_type,
             credential_kind,
@@ -49,6 +46,7 @@ impl Ask {
             reason_code_id: noting(&mut problems, id(arguments, "reasonCodeId")),
             ticket: noting(&mut problems, arguments.text("ticketNumber")),
             is_emergency: noting(&mut problems, arguments.flag("isEmergency")),
+            in_browser: noting(&mut problems, arguments.flag("inBrowser")),
             start: noting(&mut problems, start(arguments)),
         };
         if problems.is_empty() {
@@ -61,7 +59,8 @@ impl Ask {
         }
     }
 
-    pub fn body(&self, asset_id: i64) -> Value {
+    /// `minutes` is the duration to send, which the policy may rule out.
+    pub fn body(&self, asset_id: i64, minutes: Option<i64>) -> Value {
         let mut body = json!({
             "AccountId": self.account_id,
             "AssetId": asset_id,
@@ -69,6 +68,12 @@ impl Ask {
             "IsEmergency": self.is_emergency,
             "ReasonComment": self.reason,
         });
+        if let (None, Some(members)) = (self.account_id, body.as_object_mut()) {
+            members.shift_remove("AccountId");
+        }
+        if self.in_browser {
+            body["AllowSraSessionLaunch"] = true.into();
+        }
         if let Some(id) = self.reason_code_id {
             body["ReasonCodeId"] = id.into();
         }
@@ -78,7 +83,7 @@ impl Ask {
         if let Some(start) = &self.start {
             body["RequestedFor"] = json!(start);
         }
-        for (unit, amount) in in_units(self.minutes) {
+        for (unit, amount) in in_units(minutes.unwrap_or(0)) {
             body[format!("RequestedDuration{unit}")] = amount.into();
         }
         body
@@ -109,6 +114,15 @@ fn id(arguments: &Arguments, name: &str) -> Result<Option<i64>, String> {
     }
 }
 
+fn account_id(arguments: &Arguments, credential_kind: &str) -> Result<Option<i64>, String> {
+    let may_be_supplied =
+        credential_kind == kinds::SESSION && id(arguments, "assetId").is_ok_and(|id| id.is_some());
+    match id(arguments, "accountId")? {
+  None if !may_be_supplied => Err("`accountId` is required: take Account.Id from GET /v4/Me/RequestEntitlements. A session whose account the user supplies needs `assetId` instead.".into()),
+  id => Ok(id),
+ }
+}
+
 fn request_type(arguments: &Arguments) -> Result<(&'static str, &'static str), String> {
     let given = arguments.text("accessRequestType")?.unwrap_or_default();
     (REQUEST_TYPES
@@ -122,7 +136,7 @@ fn request_type(arguments: &Arguments) -> Result<(&'static str, &'static str), S
     })
 }
 
-fn minutes(arguments: &Arguments) -> Result<i64, String> {
+fn minutes(arguments: &Arguments) -> Result<Option<i64>, String> {
     let mut total: i64 = 0;
     for (unit, length) in UNITS {
         let name = format!("duration{unit}");
@@ -132,10 +146,8 @@ fn minutes(arguments: &Arguments) -> Result<i64, String> {
         }
     }
     match total {
-        0 => Err(
-            "A duration is required: `durationDays`, `durationHours` or `durationMinutes`.".into(),
-        ),
-        1..=MAX_MINUTES => Ok(total),
+        0 => Ok(None),
+        1..=MAX_MINUTES => Ok(Some(total)),
         _ => Err("The duration cannot be over 31 days.".into()),
     }
 }
@@ -178,7 +190,9 @@ mod tests {
         let arguments = json!({"accountId": "7", "accessRequestType": "sshkey", "durationHours": 24,
             "durationMinutes": 90, "reasonComment": "patching", "reasonCodeId": 0, "ticketNumber": 42});
         assert_eq!(
-            read(&arguments).unwrap().body(3),
+            read(&arguments)
+                .map(|ask| ask.body(3, ask.minutes))
+                .unwrap(),
             json!({"AccountId": 7, "AssetId": 3, "AccessRequestType": "SshKey", "IsEmergency": false,
                 "ReasonComment": "patching", "TicketNumber": "42", "RequestedDurationDays": 1,
                 "RequestedDurationHours": 1, "RequestedDurationMinutes": 30})
@@ -190,12 +204,7 @@ mod tests {
         for (arguments, expected) in [
             (
                 json!({"accessRequestType": "RDP"}),
-                vec![
-                    "RemoteDesktop",
-                    "`accountId`",
-                    "duration",
-                    "`reasonComment`",
-                ],
+                vec!["RemoteDesktop", "`accountId`", "`reasonComment`"],
             ),
             (
                 json!({"assetId": -1, "durationHours": -1}),

@@ -26,6 +26,12 @@ const ACKNOWLEDGE: Option<&str> = Some("Acknowledge");
 /// Only a policy administrator may.
 const CLOSE: Option<&str> = Some("Close");
 
+/// Revokes someone else's request. Close fits only those that have ended.
+pub const DENY: Option<&str> = Some("Deny");
+pub const NO_APPROVER: &str = "The request is still open: the appliance did not let you revoke it (HTTP 403). An approver of its policy can deny it, or its requester can end it.";
+/// The appliance is cleaning up, though the requester may still cancel.
+const RESETTING: [&str; 2] = ["PendingPasswordReset", "PendingSshKeyReset"];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Basis {
     /// The vendor reports that it works.
@@ -98,6 +104,7 @@ pub fn plan(request: &Value, caller: Caller, comment: Option<&str>) -> Result<Pl
         })?;
     let action = match own_action {
         None => None,
+        CANCEL | CHECK_IN if !caller.is_requester && !RESETTING.contains(&state) => DENY,
         _ if !caller.is_requester => CLOSE,
         _ if state == "Terminated" && request["NeedsAcknowledgement"] == true => ACKNOWLEDGE,
         CLOSE if !caller.is_admin => {
@@ -174,11 +181,11 @@ mod tests {
     #[test]
     fn the_action_follows_the_state_and_the_caller() {
         for (state, expected) in [
-            ("requestavailable", ["Cancel", "Close", "Cancel"]),
-            ("PendingAccountElevated", ["Cancel", "Close", "Cancel"]),
+            ("requestavailable", ["Cancel", "Deny", "Cancel"]),
+            ("PendingAccountElevated", ["Cancel", "Deny", "Cancel"]),
             ("PendingSshKeyReset", ["Cancel", "Close", "Cancel"]),
-            ("ApiKeyCheckedOut", ["CheckIn", "Close", "CheckIn"]),
-            ("FileCheckedOut", ["CheckIn", "Close", "CheckIn"]),
+            ("ApiKeyCheckedOut", ["CheckIn", "Deny", "CheckIn"]),
+            ("FileCheckedOut", ["CheckIn", "Deny", "CheckIn"]),
             ("PendingReview", ["refused", "Close", "Close"]),
             ("Terminated", ["refused", "Close", "Close"]),
             ("Expired", ["Acknowledge", "Close", "Acknowledge"]),

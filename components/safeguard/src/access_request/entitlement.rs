@@ -13,6 +13,8 @@ const MAX_CHOICES: usize = 20;
 
 pub struct Grant {
     pub asset_id: i64,
+    /// The duration to send. None leaves it to the policy.
+    pub minutes: Option<i64>,
     pub notice: Option<Notice>,
 }
 
@@ -33,7 +35,7 @@ pub fn choose(ask: &Ask, rows: &[Value]) -> Result<Grant, String> {
         .find(|policy| objections(ask, policy).is_empty())
     {
         let notice = fixed_minutes(policy)
-            .filter(|fixed| *fixed != ask.minutes)
+            .filter(|fixed| ask.minutes.is_some_and(|asked| asked != *fixed))
             .map(|fixed| {
                 let message = format!(
                     "The policy fixes the duration at {}; ExpiresOn gives the real end.",
@@ -41,7 +43,14 @@ pub fn choose(ask: &Ask, rows: &[Value]) -> Result<Grant, String> {
                 );
                 Notice::new("duration_fixed_by_policy", message)
             });
-        return Ok(Grant { asset_id, notice });
+        let minutes = ask
+            .minutes
+            .filter(|_| policy["RequesterProperties"]["AllowCustomDuration"] != false);
+        return Ok(Grant {
+            asset_id,
+            minutes,
+            notice,
+        });
     }
     let policy = policies.first().copied().unwrap_or(&Value::Null);
     Err(not_submitted(format!(
@@ -56,30 +65,35 @@ fn not_submitted(why: String) -> String {
 }
 
 fn of_account_and_type<'a>(ask: &Ask, rows: &'a [Value]) -> Result<Vec<&'a Value>, String> {
-    let Ask {
-        account_id,
-        request_type,
-        ..
-    } = ask;
-    let (fitting, others): (Vec<_>, Vec<_>) = (rows
-        .iter()
-        .filter(|row| row["Account"]["Id"] == *account_id))
-    .partition(|row| type_of(row).is_none_or(|given| given.eq_ignore_ascii_case(request_type)));
+    let request_type = ask.request_type;
+    let (account, is_wanted): (_, &dyn Fn(&&Value) -> bool) = match ask.account_id {
+        Some(id) => (format!("account {id}"), &move |row| {
+            row["Account"]["Id"] == id
+        }),
+        None => ("an account that you supply".to_owned(), &|row| {
+            is_user_supplied(row)
+        }),
+    };
+    let (fitting, others): (Vec<_>, Vec<_>) = (rows.iter().filter(is_wanted))
+        .partition(|row| type_of(row).is_none_or(|given| given.eq_ignore_ascii_case(request_type)));
     if !fitting.is_empty() {
         return Ok(fitting);
     }
     let types: BTreeSet<_> = others.into_iter().filter_map(type_of).collect();
     Err(if types.is_empty() {
         format!(
-            "You have no entitlement for account {account_id}. GET /v4/Me/RequestEntitlements lists what you may \
+            "You have no entitlement for {account}. GET /v4/Me/RequestEntitlements lists what you may \
              request; a policy administrator can grant more."
         )
     } else {
         let types = Vec::from_iter(types).join(", ");
-        format!(
-            "You have no {request_type} entitlement for account {account_id}. Its types are: {types}."
-        )
+        format!("You have no {request_type} entitlement for {account}. Its types are: {types}.")
     })
+}
+
+fn is_user_supplied(row: &Value) -> bool {
+    row["Policy"]["AccessRequestProperties"]["SessionAccessAccountType"] == "UserSupplied"
+        || row["Account"]["Id"].as_i64().is_none_or(|id| id <= 0)
 }
 
 fn type_of(row: &Value) -> Option<&str> {
@@ -133,7 +147,7 @@ fn objections(ask: &Ask, policy: &Value) -> Vec<String> {
     }
     let longest = fixed_minutes(policy)
         .or_else(|| minutes(rules, "Maximum").filter(|_| rules["AllowCustomDuration"] == true));
-    if let Some(longest) = longest.filter(|longest| ask.minutes > *longest) {
+    if let Some(longest) = longest.filter(|longest| ask.minutes > Some(*longest)) {
         objections.push(format!(
             "The longest duration it allows is {}.",
             duration(longest)
@@ -200,9 +214,9 @@ mod tests {
 
     fn ask() -> Ask {
         Ask {
-            account_id: 7,
+            account_id: Some(7),
             request_type: "Password",
-            minutes: 120,
+            minutes: Some(120),
             ..Ask::default()
         }
     }
@@ -265,7 +279,7 @@ mod tests {
             ),
             (
                 Ask {
-                    account_id: 8,
+                    account_id: Some(8),
                     ..ask()
                 },
                 "no entitlement for account 8",

@@ -27,7 +27,7 @@ pub fn open(arguments: &Arguments, _: &Context) -> Answer {
     let ask = Ask::read(arguments)?;
     let rows = entitlements(&ask)?;
     let grant = entitlement::choose(&ask, &rows)?;
-    let body = ask.body(grant.asset_id).to_string();
+    let body = ask.body(grant.asset_id, grant.minutes).to_string();
     let (mut request, mut clock) = fetch_dated(&core_request(
         Method::Post,
         &["AccessRequests"],
@@ -54,13 +54,25 @@ pub fn open(arguments: &Arguments, _: &Context) -> Answer {
     }
     let mut notices = vec![waiting::next_step(
         &request,
-        ask.credential_kind,
+        &retrieval(&ask, &id),
         clock.as_deref(),
     )];
     notices.extend(grant.notice);
     Ok(sallyport_guest::Outcome::text(
         json!({"data": without_empties(request), "meta": {"notices": notices}}).to_string(),
     ))
+}
+
+/// The arguments of the call that gives the person what was asked for.
+fn retrieval(ask: &Ask, id: &str) -> Value {
+    let mut arguments = json!({"kind": ask.credential_kind, "accessRequestId": id});
+    if ask.account_id.is_none() {
+        arguments["accountName"] = "ask the person".into();
+    }
+    if ask.in_browser {
+        arguments["inBrowser"] = true.into();
+    }
+    arguments
 }
 
 pub fn close(arguments: &Arguments, _: &Context) -> Answer {
@@ -88,12 +100,18 @@ pub fn close(arguments: &Arguments, _: &Context) -> Answer {
         }
     };
     if let Some(action) = plan.action {
-        (request, _) = fetch_dated(&core_request(
+        let post = core_request(
             Method::Post,
             &["AccessRequests", &id, action],
             &[],
             plan.body,
-        ))?;
+        );
+        let response = http::send(&post).map_err(failure::not_sent)?;
+        request = match response.status {
+            403 if plan.action == closing::DENY => return Err(closing::NO_APPROVER.into()),
+            _ if response.succeeded() => access_request_in(&response.body)?,
+            _ => return Err(failure::rejected(&post, &response)),
+        };
     }
     notices.extend(plan.notices);
     let request = if all_fields {
@@ -179,20 +197,20 @@ fn entitlements(ask: &Ask) -> Result<Vec<Value>, String> {
             ),
         }
     };
-    let (account, asset) = (
-        ask.account_id.to_string(),
-        ask.asset_id.map(|id| id.to_string()),
-    );
-    let broad = [
-        ("accountIds", account.as_str()),
-        (
-            "fields",
-            "Account.Id,Account.Name,Asset.Id,Asset.Name,Policy",
-        ),
-    ];
-    let mut narrow = broad.to_vec();
+    let [account, asset] = [ask.account_id, ask.asset_id].map(|id| id.map(|id| id.to_string()));
+    let asset = asset.as_deref().map(|asset| ("assetIds", asset));
+    let subject = account
+        .as_deref()
+        .map(|account| ("accountIds", account))
+        .or(asset);
+    let mut broad = Vec::from_iter(subject);
+    broad.push((
+        "fields",
+        "Account.Id,Account.Name,Asset.Id,Asset.Name,Policy",
+    ));
+    let mut narrow = broad.clone();
     narrow.push(("accessRequestType", ask.request_type));
-    narrow.extend(asset.as_deref().map(|asset| ("assetIds", asset)));
+    narrow.extend(asset.filter(|_| asset != subject));
     let rows = read(&narrow)?;
     if rows.is_empty() {
         read(&broad)

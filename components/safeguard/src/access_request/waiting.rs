@@ -33,16 +33,13 @@ pub fn is_on_its_way(request: &Value) -> bool {
     matches!(phase(request), Phase::Undecided | Phase::PreparingAccount)
 }
 
-/// `clock` is the appliance's `Date` header.
-pub fn next_step(request: &Value, credential_kind: &str, clock: Option<&str>) -> Notice {
+/// `retrieval` holds the next call's arguments, and `clock` is the appliance's `Date` header.
+pub fn next_step(request: &Value, retrieval: &Value, clock: Option<&str>) -> Notice {
     let (id, state) = (
         id_of(request),
         request["State"].as_str().unwrap_or("unknown"),
     );
-    let retrieve = format!(
-        "Safeguard_RetrieveCredential {}",
-        json!({"kind": credential_kind, "accessRequestId": id})
-    );
+    let retrieve = format!("Safeguard_RetrieveCredential {retrieval}");
     let check = |when: &str| {
         let call = json!({"method": "GET", "path": format!("/v4/AccessRequests/{id}"), "query": "fields=State"});
         format!(
@@ -133,7 +130,7 @@ mod tests {
             ("PendingAcknowledgment", 0, "terminated_before_ready", true),
         ] {
             let request = json!({"Id": "1-2", "State": state, "RequiredApprovalCount": approvals});
-            let notice = next_step(&request, "access-request-password", None);
+            let notice = next_step(&request, &Value::Null, None);
             assert_eq!(
                 (notice.kind, is_settled(&request)),
                 (kind, settled),
@@ -147,7 +144,7 @@ mod tests {
         let request = json!({"Id": "1", "State": "PendingTimeRequested", "RequestedFor": "2026-06-01T09:30:00Z"});
         let notice = next_step(
             &request,
-            "access-request-file",
+            &Value::Null,
             Some("Mon, 01 Jun 2026 08:00:00 GMT"),
         );
         assert!(

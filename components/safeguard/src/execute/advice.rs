@@ -38,11 +38,13 @@ pub fn workflow(call: &Call) -> Option<Notice> {
             "A recipe covers auditing access requests.",
             recipe("access-request-audit"),
         )
-    } else {
+    } else if call.segment_is(2, "Sessions") {
         (
-            "A recipe covers a request from opening to closing.",
+            "A recipe covers a session from its request to its end.",
             recipe("session-access-request"),
         )
+    } else {
+        return None;
     };
     Some(Notice::new("workflow_recipe_suggested", message).suggest(next))
 }
@@ -87,8 +89,9 @@ pub fn count(call: &Call, route: &Route) -> Notice {
     )
 }
 
-pub fn empty_audit(call: &Call, route: &Route) -> Option<Notice> {
-    if !(call.is_read() && call.segment_is(0, "AuditLog")) {
+/// For a log, and for any other list that covers one day unless told otherwise.
+pub fn empty_window(call: &Call, route: &Route) -> Option<Notice> {
+    if !(call.is_read() && (call.segment_is(0, "AuditLog") || is_dated(call, route))) {
         return None;
     }
     let mut narrowing = call.query.clone();
@@ -106,13 +109,16 @@ pub fn empty_audit(call: &Call, route: &Route) -> Option<Notice> {
     let page = page
         .map(|page| format!(" on page {page}"))
         .unwrap_or_default();
-    let (window, advice) = if is_dated(call, route) {
-        (
+    let (window, advice) = match (is_dated(call, route), query::get(&call.query, "startDate")) {
+        (true, None) => (
             format!(" for {}", window(call)),
             "Before concluding that nothing happened, try an earlier startDate, such as -30d.",
-        )
-    } else {
-        (String::new(), "Check the id and any filter.")
+        ),
+        (true, Some(_)) => (
+            format!(" for {}", window(call)),
+            "Nothing outside that window was searched. Check it, and any filter.",
+        ),
+        (false, _) => (String::new(), "Check the id and any filter."),
     };
     Some(
         Notice::new(
@@ -164,7 +170,9 @@ pub fn default_window(call: &Call, route: &Route) -> Option<Notice> {
 }
 
 fn is_dated(call: &Call, route: &Route) -> bool {
-    call.segment_is(0, "AuditLog") && route.takes("startDate").unwrap_or(true)
+    route
+        .takes("startDate")
+        .unwrap_or_else(|| call.segment_is(0, "AuditLog"))
 }
 
 fn window(call: &Call) -> String {
@@ -183,7 +191,7 @@ mod tests {
     #[test]
     fn an_empty_audit_list_states_its_window_and_filter() {
         let call = Call::of("GET", "/v4/AuditLog/Logins?filter=UserId eq 7&fields=LogId");
-        let message = empty_audit(&call, &route(&call, None)).unwrap().message;
+        let message = empty_window(&call, &route(&call, None)).unwrap().message;
         assert!(
             message.contains("one-day window") && message.ends_with("with filter=UserId eq 7."),
             "{message}"
@@ -192,7 +200,10 @@ mod tests {
 
     #[test]
     fn the_recipes_that_are_suggested_exist() {
-        for path in ["/v4/AccessRequests", "/v4/AuditLog/AccessRequests/Requests"] {
+        for path in [
+            "/v4/AccessRequests/1/Sessions",
+            "/v4/AuditLog/AccessRequests/Requests",
+        ] {
             let next = workflow(&Call::of("GET", path))
                 .unwrap()
                 .suggestion

@@ -44,9 +44,20 @@ pub fn fields_and_order(call: &Call, query: &mut Pairs) -> Vec<Notice> {
 }
 
 /// Turns an age into a time, in a date option or as a filter's bound.
-pub fn resolve_dates(now_ms: u64, query: &mut Pairs) {
-    let time_of =
-        |text: &str| Some(age::time_of(text, now_ms)?.to_rfc3339_opts(SecondsFormat::Secs, true));
+/// An age in `m` gets a notice, since it is as often meant for months as for minutes.
+pub fn resolve_dates(now_ms: u64, query: &mut Pairs) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    let mut time_of = |age: &str| {
+        let time = age::time_of(age, now_ms)?.to_rfc3339_opts(SecondsFormat::Secs, true);
+        if age.ends_with('m') {
+            let notice = Notice::new(
+                "age_resolved",
+                format!("{age} counts minutes, and was sent as {time}."),
+            );
+            notices.push(notice.suggest(format!("For months, write {age}o.")));
+        }
+        Some(time)
+    };
     for (name, value) in query {
         if name.eq_ignore_ascii_case("filter") {
             let mut parts: Vec<_> = value.split('\'').map(str::to_owned).collect();
@@ -54,17 +65,18 @@ pub fn resolve_dates(now_ms: u64, query: &mut Pairs) {
                 let is_bound = [" gt", " ge", " lt", " le"]
                     .iter()
                     .any(|end| parts[at - 1].trim_end().ends_with(end));
-                if let Some(time) = time_of(&parts[at]).filter(|_| is_bound) {
+                if is_bound && let Some(time) = time_of(&parts[at]) {
                     parts[at] = time;
                 }
             }
             *value = parts.join("'");
-        } else if let Some(time) =
-            time_of(value).filter(|_| name.to_ascii_lowercase().ends_with("date"))
+        } else if name.to_ascii_lowercase().ends_with("date")
+            && let Some(time) = time_of(value)
         {
             *value = time;
         }
     }
+    notices
 }
 
 /// A log covers one day unless `startDate` says otherwise, whatever the filter. So the filter sets it.

@@ -28,7 +28,7 @@ pub fn read_whole(
     exchange: &mut Exchange,
     notices: &mut Vec<Notice>,
 ) -> Result<String, String> {
-    defaults::resolve_dates(now_ms, &mut call.query);
+    notices.extend(defaults::resolve_dates(now_ms, &mut call.query));
     let route = Route::of(&call)?;
     // As for a total, an option that the appliance would ignore is an error.
     (call.all_pages, call.jq) = (true, Some(".".into()));

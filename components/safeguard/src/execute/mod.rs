@@ -53,13 +53,14 @@ const SUMMARY_SHARE: usize = 4;
 
 pub fn run(arguments: &Arguments, context: &Context) -> Answer {
     let mut call = Call::read(arguments)?;
-    defaults::resolve_dates(context.now_ms, &mut call.query);
+    let ages = defaults::resolve_dates(context.now_ms, &mut call.query);
     let route = Route::of(&call)?;
     let destination = save::destination(&mut call, arguments, context)?;
     name_the_upload(&mut call, &route, context)?;
     let wanted = brief::wanted(&mut call, &route);
     let mut warnings = options::check(&call, &route, arguments, || route.properties())?;
     warnings.extend(route.ambiguity());
+    warnings.extend(ages);
     let joins = join::parse(arguments, &call)?;
     if let Some(program) = &call.jq {
         jq::check(program, &join::names(&joins))
@@ -106,7 +107,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
         reply
             .meta
             .notices
-            .extend(advice::empty_audit(&call, &route));
+            .extend(advice::empty_window(&call, &route));
     } else if call.is_read() && reply.meta.count.is_none() {
         reply
             .meta

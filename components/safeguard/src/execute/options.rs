@@ -236,7 +236,7 @@ fn check_value(name: &str, value: &str) -> Result<(), String> {
         "startDate" | "endDate"
             if !value.contains(['-', '/']) || value.starts_with(['-', '\'']) =>
         {
-            "a time such as 2026-06-01T00:00:00Z, or an age such as -30m, -12h, -7d or -2w, with no quotes"
+            "a time such as 2026-06-01T00:00:00Z, or an age such as -30m, -12h, -7d, -2w or -3mo, with no quotes"
         }
         _ => return Ok(()),
     };

@@ -47,7 +47,8 @@ pub(super) async fn token(vault: &Arc<Vault>, call: &mut CallState) -> Result<Ar
         match tokens.token(&rsts(vault, call).await?).await {
             Ok(Progress::SignedIn(token)) => return Ok(token),
             Ok(Progress::Waiting { prompt, is_new }) => {
-                return await_approval(tokens, call, &prompt, is_new).await;
+                let host = rsts(vault, call).await?.origin.host().to_owned();
+                return await_approval(tokens, call, &host, &prompt, is_new).await;
             }
             Err(SignInError::Wire(WireError::Distrusted(certificate))) => {
                 ask_trust(vault, call, &certificate).await?
@@ -61,13 +62,14 @@ pub(super) async fn token(vault: &Arc<Vault>, call: &mut CallState) -> Result<Ar
 async fn await_approval(
     tokens: &TokenStore,
     call: &mut CallState,
+    host: &str,
     prompt: &Attempt,
     is_new: bool,
 ) -> Result<Arc<Token>, String> {
     let (url, steps) = (prompt.url(), visible(&prompt.steps()));
     let mut decided = None;
     if is_new {
-        let message = format!("Sign in to Safeguard. {steps}");
+        let message = format!("Sign in to Safeguard at {host}. {steps}");
         let question = if call.asker.offers().url {
             Question::open(message, url)
         } else {

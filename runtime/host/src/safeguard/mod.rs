@@ -15,7 +15,7 @@ use sallyport_policy::{Guards, Policy};
 use sallyport_product_safeguard::{RUN, Safeguard, tool_settings};
 use sallyport_safeguard_session::{Interactive, Password, Rsts, SignInError, TokenStore};
 use sallyport_sandbox::{Index, Precompiled};
-use sallyport_upstream::{Distrusted, Token, Trust};
+use sallyport_upstream::{Distrusted, Network, Token, Trust};
 use serde_json::{Map, Value};
 
 pub use self::catalog::fetch_index;
@@ -37,7 +37,7 @@ pub struct SafeguardSettings {
     /// Without one, the person is asked.
     pub host: Option<String>,
     pub trust: Trust,
-    pub timeout: Duration,
+    pub network: Network,
     pub identity: Identity,
     pub guards: Guards,
     /// What `Safeguard_Run` may run. Without them there is no such tool.
@@ -58,7 +58,7 @@ impl SafeguardServer {
         let SafeguardSettings {
             host,
             trust,
-            timeout,
+            network,
             identity,
             guards,
             commands,
@@ -75,7 +75,7 @@ impl SafeguardServer {
         };
         let vault = Arc::new(Vault::new(
             trust,
-            timeout,
+            network,
             settings.audit.clone(),
             tokens,
             commands,
@@ -83,6 +83,8 @@ impl SafeguardServer {
         if let Some(host) = host {
             vault.set_host(&host)?;
         }
+        let appliance = vault.rsts().map(|rsts| rsts.origin.host().into());
+        shaping.extend(appliance.map(|host| ("appliance".to_owned(), host)));
         let parts = Parts {
             tool_settings: tool_settings(&guards, shaping),
             policy: Policy {

@@ -12,7 +12,7 @@ use sallyport_observe::Audit;
 use sallyport_perimeter::appliance_url;
 use sallyport_product_safeguard::WIRE;
 use sallyport_safeguard_session::{CatalogError, Rsts, TokenStore};
-use sallyport_upstream::{Origin, Token, Trust};
+use sallyport_upstream::{Network, Origin, Token, Trust};
 
 use super::catalog::Catalog;
 use crate::appliances::CallState;
@@ -22,7 +22,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 pub(super) struct Vault {
     trust: Trust,
-    timeout: Duration,
+    network: Network,
     audit: Audit,
     origin: Mutex<Option<Arc<Origin>>>,
     /// None where each request brings its own bearer.
@@ -36,14 +36,14 @@ pub(super) struct Vault {
 impl Vault {
     pub fn new(
         trust: Trust,
-        timeout: Duration,
+        network: Network,
         audit: Audit,
         tokens: Option<TokenStore>,
         commands: Option<Commands>,
     ) -> Self {
         Self {
             trust,
-            timeout,
+            network,
             audit,
             origin: Mutex::default(),
             tokens,
@@ -105,7 +105,7 @@ impl Vault {
 
     fn open(&self, host: &str, trust: &Trust) -> Result<Arc<Origin>> {
         let url = appliance_url(host).map_err(Error::msg)?;
-        Ok(Arc::new(Origin::new(&url, WIRE, trust, self.timeout)?))
+        Ok(Arc::new(Origin::new(&url, WIRE, trust, &self.network)?))
     }
 }
 

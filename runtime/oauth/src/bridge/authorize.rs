@@ -16,6 +16,7 @@ use super::{
     client::{Client, digest},
     fault::Fault,
     metadata::check_resource,
+    redirects::is_web,
     settings::Shared,
 };
 use crate::page::{
@@ -163,8 +164,12 @@ fn ask_consent(bridge: &Shared, browser: &Browser<'_>, client: &Client, redirect
                 .as_ref()
                 .map_or("the appliance", |rsts| rsts.origin.host()),
             client: client.name(),
-            host: authority(redirect),
-            place: if is_loopback(redirect) {
+            host: if is_web(redirect) {
+                authority(redirect)
+            } else {
+                redirect.scheme()
+            },
+            place: if is_loopback(redirect) || !is_web(redirect) {
                 "a program on this computer"
             } else {
                 "a website"

@@ -87,11 +87,14 @@ pub(super) fn register(
             "redirect_uris must be a list of 1 to {MAX_REDIRECTS} strings."
         )));
     }
-    let redirects: Vec<_> = uris
+    // A client may register one URI for each way in which it runs. The reply says which it got.
+    let allowed = uris
         .iter()
-        .map(|uri| policy.admit(uri))
-        .collect::<Result<_, _>>()
-        .map_err(bad_redirect)?;
+        .filter_map(|uri| Some((uri, policy.admit(uri).ok()?)));
+    let (allowed, redirects): (Vec<_>, Vec<_>) = allowed.unzip();
+    if allowed.is_empty() {
+        policy.admit(&uris[0]).map_err(bad_redirect)?;
+    }
     let client = Client::new(
         metadata["client_name"].as_str().unwrap_or_default(),
         &redirects,
@@ -103,7 +106,7 @@ pub(super) fn register(
         "client_id_expires_at": 0,
         "client_secret_expires_at": 0,
         "client_name": client.name,
-        "redirect_uris": uris,
+        "redirect_uris": allowed,
         "token_endpoint_auth_method": "none",
         "grant_types": ["authorization_code"],
         "response_types": ["code"],

@@ -22,7 +22,7 @@ pub(super) fn document(path: &str, public_url: &str) -> Option<Value> {
             "bearer_methods_supported": ["header"],
             "resource_signing_alg_values_supported": ["RS256"],
         })),
-        ("oauth-authorization-server", "") => Some(json!({
+        ("oauth-authorization-server", "" | "/mcp") => Some(json!({
             "issuer": public_url,
             "authorization_endpoint": format!("{public_url}/authorize"),
             "token_endpoint": format!("{public_url}/token"),

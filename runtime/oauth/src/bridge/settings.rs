@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::Request;
 use sallyport_host::{SafeguardServer, UsedOnce};
 
-use super::redirects::{self, Redirects};
+use super::redirects::{Listed, Redirects};
 use crate::page::{browser::Browser, packed::Packer};
 
 #[derive(Clone, Debug)]
@@ -12,7 +12,7 @@ pub struct BridgeSettings {
     /// The client id that the appliance sees. Empty means the public URL.
     pub rsts_client_id: String,
     pub code_ttl_seconds: u64,
-    /// The https redirect URIs that clients may use besides loopback.
+    /// The redirect URIs that clients may use besides loopback.
     pub allowed_redirects: Vec<String>,
 }
 
@@ -22,10 +22,10 @@ impl BridgeSettings {
         match self
             .allowed_redirects
             .iter()
-            .find(|entry| redirects::parse(entry).is_none())
+            .find(|entry| Listed::parse(entry).is_none())
         {
             Some(entry) => Err(format!(
-                "BRIDGE_ALLOWED_REDIRECTS: `{entry}` must be a whole https URI, with no wildcard, user or fragment"
+                "BRIDGE_ALLOWED_REDIRECTS: `{entry}` must be a whole URI, with https or a program's own scheme, and no user or fragment. Only the last segment of an https URI may be *"
             )),
             None => Ok(()),
         }

@@ -1,6 +1,6 @@
 //! Shows a change as the gate previews it, and sends it when the person says so.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use askama::Template;
 use http::StatusCode;
@@ -18,14 +18,12 @@ use super::{
     review::OpenReview,
 };
 use crate::page::{
-    browser::{Browser, SIGN_IN_SECONDS, with_cookie},
+    browser::{Browser, with_cookie},
     html::{Ability, Page},
     params::Params,
     reply::Reply,
 };
 
-/// After this, the person's sign-in is revoked.
-pub(super) const TIME_TO_DECIDE: Duration = Duration::from_secs(SIGN_IN_SECONDS as u64);
 const CHANGED: &str =
     "Nothing was sent: someone changed these values meanwhile. This is what would happen now.";
 
@@ -107,13 +105,7 @@ pub(super) async fn decide(
     opened: Opened,
     form: &Params,
 ) -> Result<Reply, Problem> {
-    let resumed = form
-        .one("review")
-        .and_then(|field| OpenReview::resume(browser, field));
-    let is_current = |(open, id, _): &(OpenReview, &str, _)| {
-        open.link == opened.encoded && opened.safeguard.server.is_first_use(id, TIME_TO_DECIDE)
-    };
-    let (open, _, removal) = resumed.filter(is_current).ok_or(Problem::NotStarted)?;
+    let (open, removal) = OpenReview::take(browser, &opened, form)?;
     let token = Arc::new(Token::new(open.token));
     // A browser sends each line break as two characters.
     let typed =

@@ -59,9 +59,10 @@ pub(super) async fn show(
     opened: &Opened,
     request: Admitted,
     token: Arc<Token>,
+    typed: &[&str],
 ) -> Result<Reply, Problem> {
     let noun = noun(&request);
-    let fetched = opened.gate(token.clone()).fetch().await;
+    let fetched = opened.gate(token.clone()).fetch(typed).await;
     opened.safeguard.revoke(&token).await;
     let fetched = fetched?;
     let Some(secret) = &fetched.secret else {
@@ -88,7 +89,7 @@ pub(super) async fn show(
     Ok(page.reply(StatusCode::OK, &view))
 }
 
-/// All that a link asks for: the policy admits no body here that says anything.
+/// All that a link asks for. The policy admits no other body that says anything.
 pub(super) fn request_line(request: &Admitted) -> String {
     let target = &request.target;
     let options: Vec<_> = target
@@ -96,13 +97,31 @@ pub(super) fn request_line(request: &Admitted) -> String {
         .iter()
         .map(|(name, value)| format!(" {name}={value}"))
         .collect();
+    let account = supplied_account(request)
+        .map(|name| format!(", as {name}"))
+        .unwrap_or_default();
+    let in_browser = request
+        .body
+        .as_ref()
+        .is_some_and(|body| body["UseSra"] == true);
+    let place = if in_browser { ", in the browser" } else { "" };
     visible(&format!(
-        "{}: {} /v4{}{}",
+        "{}: {} /v4{}{}{account}{place}",
         noun(request),
         target.method,
         target.path,
         options.concat()
     ))
+}
+
+/// The account of a session, where the person supplies it.
+pub(super) fn supplied_account(request: &Admitted) -> Option<String> {
+    let body = request.body.as_ref()?;
+    let name = body["SessionAccessAccountName"].as_str()?;
+    Some(match body["SessionAccessAccountDomainName"].as_str() {
+        Some(domain) => format!("{name}@{domain}"),
+        None => name.to_owned(),
+    })
 }
 
 fn noun(request: &Admitted) -> &'static str {

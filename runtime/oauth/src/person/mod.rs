@@ -9,6 +9,7 @@ mod credential;
 mod fields;
 mod opened;
 mod outcome;
+mod own_account;
 mod problem;
 mod review;
 mod sign_in;
@@ -93,9 +94,12 @@ impl PersonsPage {
         let reply = match (request.method().as_str(), browser.own_form()) {
             ("GET", _) => Ok(start_page(browser, &opened, &wanted)),
             ("POST", None) => Ok(browser.refuse_form()),
-            ("POST", Some(form)) if form.one("review").is_some() => {
-                change::decide(browser, opened, &form).await
-            }
+            ("POST", Some(form)) if form.one("review").is_some() => match wanted {
+                Wanted::Credential(request) => {
+                    own_account::launch(browser, opened, *request, &form).await
+                }
+                Wanted::Change { .. } => change::decide(browser, opened, &form).await,
+            },
             ("POST", Some(_)) => self.sign_in.depart(browser, &opened).await,
             _ => Ok(wrong_method("GET, POST")),
         };
@@ -149,20 +153,25 @@ impl PersonsPage {
             .sign_in
             .redeem(&opened, pending, code.ok_or(Problem::NotSignedIn)?);
         match wanted {
-            Wanted::Credential(request) => {
+            Wanted::Credential(request) if request.blanks.is_empty() => {
                 let showing =
-                    async move { credential::show(&opened, *request, redeeming.await?).await };
+                    async move { credential::show(&opened, *request, redeeming.await?, &[]).await };
                 tokio::spawn(showing.in_current_span()).await?
             }
-            Wanted::Change { .. } => {
+            _ => {
                 let safeguard = self.safeguard.clone();
                 let lending = async move {
                     let token = redeeming.await?;
-                    safeguard.revoke_later(token.clone(), change::TIME_TO_DECIDE);
+                    safeguard.revoke_later(token.clone(), review::TIME_TO_DECIDE);
                     Ok::<_, Problem>(token)
                 };
                 let token = tokio::spawn(lending.in_current_span()).await??;
-                change::review(browser, &opened, token, None).await
+                match wanted {
+                    Wanted::Credential(request) => {
+                        own_account::ask_password(browser, &opened, &request, token).await
+                    }
+                    Wanted::Change { .. } => change::review(browser, &opened, token, None).await,
+                }
             }
         }
     }

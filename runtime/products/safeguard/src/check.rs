@@ -1,6 +1,6 @@
 //! Requests that the guards would permit, but that are still not sent.
 
-use sallyport_policy::{Actor, Effects, Method, Refusal, Route, Rule, Target};
+use sallyport_policy::{ASK, Actor, Effects, Method, Refusal, Route, Rule, Target};
 use serde_json::{Value, json};
 
 use crate::{
@@ -10,6 +10,7 @@ use crate::{
     scope::{RETRIEVE_CREDENTIAL, RUN},
 };
 
+const MAX_NAME_BYTES: usize = 256;
 const KEY_FORMATS: [&str; 3] = ["OpenSsh", "Ssh2", "Putty"];
 
 /// A link can be forged, so a request for a credential holds only what the tool itself would send.
@@ -43,13 +44,28 @@ pub(crate) fn credential_request(
     let is_expected_body = |body: &Value| {
         let is_default_rule =
             template.ends_with("/GeneratePassword") && *body == json!({"Name": "Default"});
-        !is_get && (*body == json!({}) || is_default_rule)
+        let is_session = template.ends_with("/InitializeSession")
+            && body
+                .as_object()
+                .is_some_and(|members| members.iter().all(is_session_option));
+        !is_get && (*body == json!({}) || is_default_rule || is_session)
     };
     if target.query.iter().all(is_expected_option) && body.is_none_or(is_expected_body) {
         return Ok(());
     }
     let reason = format!("it holds an option or a body that {RETRIEVE_CREDENTIAL} never sends");
     Err(Refusal::new(Rule::Malformed, reason))
+}
+
+fn is_session_option((name, value): (&String, &Value)) -> bool {
+    match name.as_str() {
+        "UseSra" => *value == true,
+        "SessionAccessAccountName" | "SessionAccessAccountDomainName" => value
+            .as_str()
+            .is_some_and(|text| text.len() <= MAX_NAME_BYTES),
+        "SessionAccessAccountPassword" => *value == ASK,
+        _ => false,
+    }
 }
 
 /// Query options could be used to guess a masked value piece by piece.

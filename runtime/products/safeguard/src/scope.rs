@@ -39,6 +39,7 @@ impl Scope {
                 (Post, "/v4/AccessRequests/{id}/Cancel"),
                 (Post, "/v4/AccessRequests/{id}/Acknowledge"),
                 (Post, "/v4/AccessRequests/{id}/Close"),
+                (Post, "/v4/AccessRequests/{id}/Deny"),
                 (Get, "/v4/AccessRequests/{id}"),
                 (Get, "/v4/Me"),
             ]),

@@ -162,6 +162,13 @@ impl Product for SafeLine {
         }
     }
 
+    fn rejects_token(&self, body: &[u8]) -> bool {
+        const MAX_ERROR_BYTES: usize = 512;
+        body.len() <= MAX_ERROR_BYTES
+            && serde_json::from_slice::<Value>(body)
+                .is_ok_and(|reply| reply["err"] == "login-required")
+    }
+
     fn records_refused_calls(&self) -> bool {
         true
     }

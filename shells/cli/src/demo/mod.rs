@@ -35,6 +35,10 @@ pub struct Attach {
 }
 
 impl Attach {
+    pub fn is_on(&self) -> bool {
+        self.demo
+    }
+
     pub async fn safeguard(&self) -> Result<Option<Simulator>> {
         if !self.demo {
             return Ok(None);

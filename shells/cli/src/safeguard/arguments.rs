@@ -11,6 +11,7 @@ use super::{
 use crate::{
     call, demo,
     options::{Http, Operations},
+    proxy::ProxySetting,
 };
 
 const SIGN_IN_HELP: &str = "Over stdio a person signs in with a browser. For an unattended sign-in, set \
@@ -53,6 +54,10 @@ pub(super) enum Command {
 }
 
 impl Arguments {
+    pub fn proxy(&mut self) -> &mut ProxySetting {
+        &mut self.connection.proxy
+    }
+
     pub fn serves_http(&self) -> bool {
         self.http && self.command.is_none()
     }

@@ -33,7 +33,7 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
         SafeguardSettings {
             host,
             trust,
-            timeout,
+            network,
             identity,
             guards,
             ..
@@ -46,7 +46,7 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
         .settings(&start.arguments.operations, relay.public_url.as_deref())
         .and(relay.bridge())?;
     let host = host.context("SAFEGUARD_HOST is not set; give the appliance's name or address")?;
-    let open = |trust: &_| open_origin(&host, trust, timeout);
+    let open = |trust: &_| open_origin(&host, trust, &network);
     checkup.pass(
         "settings",
         format_args!(
@@ -57,6 +57,9 @@ async fn examine(start: &Start, checkup: &mut Checkup) -> Result<()> {
             guards.confirm
         ),
     );
+    if let Some(unused) = start.arguments.connection.proxy.unused() {
+        checkup.warn("proxy", unused);
+    }
     let Some(origin) = checkup.reach(open, &trust, &TLS).await? else {
         return Ok(());
     };

@@ -125,6 +125,10 @@ impl Logout {
             !text.is_empty(),
             "the input holds no token; pipe one in, or give --input FILE"
         );
+        ensure!(
+            !text.trim_end_matches('=').contains('='),
+            "the input holds NAME=value; give the token alone"
+        );
         // The appliance would call anything else invalid, and the real token would live on.
         let is_bare = text
             .bytes()

@@ -17,7 +17,11 @@ use sallyport_observe::Console;
 use sallyport_sandbox::Precompiled;
 use tracing::Level;
 
-pub use self::{arguments::Arguments, login::sign_in, options::Connection};
+pub use self::{
+    arguments::Arguments,
+    login::sign_in,
+    options::{Connection, SIGN_IN_VARIABLES},
+};
 use self::{arguments::Command, start::Start};
 use crate::{
     options::{lenient_boolean, variable},
@@ -42,6 +46,9 @@ pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result
     let simulator = arguments.demo.safeguard().await?;
     if let Some(simulator) = &simulator {
         arguments.connection.point_at(simulator);
+    }
+    if let (None, Some(unused)) = (&command, arguments.connection.proxy.unused()) {
+        tracing::warn!("{unused}");
     }
     let start = Start {
         arguments,

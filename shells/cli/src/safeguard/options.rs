@@ -11,9 +11,12 @@ use sallyport_perimeter::appliance_url;
 use sallyport_policy::{Access, Confirm, Credentials, Guards, Rules, parse_choice};
 use sallyport_product_safeguard::{WIRE, parse_rules};
 use sallyport_safeguard_session::{Interactive, Password, ReturnTo, Rsts};
-use sallyport_upstream::{Origin, Trust};
+use sallyport_upstream::{Network, Origin, Trust};
 
-use crate::options::{count, lenient_boolean, variable};
+use crate::{
+    options::{count, lenient_boolean, variable},
+    proxy::ProxySetting,
+};
 
 /// They have no flags, as other users of a machine can read a command line.
 pub const SIGN_IN_VARIABLES: [&str; 3] =
@@ -34,6 +37,8 @@ pub struct Connection {
     /// Skip TLS verification. The last resort: anyone on the path can then take the token
     #[arg(long, env = "SAFEGUARD_IGNORE_SSL", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", global = true)]
     ignore_ssl: Option<String>,
+    #[command(flatten)]
+    pub proxy: ProxySetting,
     /// Seconds that one request to the appliance may take
     #[arg(long, env = "SALLYPORT_TIMEOUT_SECONDS", value_name = "N", default_value = "60", value_parser = count(), global = true)]
     timeout_seconds: usize,
@@ -134,10 +139,14 @@ impl Connection {
     pub(super) fn point_at(&mut self, simulator: &Simulator) {
         (self.host, self.cert_sha256, self.ca_file) =
             (Some(simulator.host()), Some(simulator.cert_sha256()), None);
+        self.proxy.is_off = true;
     }
 
-    pub(super) fn timeout(&self) -> Duration {
-        Duration::from_secs(self.timeout_seconds as u64)
+    pub(super) fn network(&self) -> Result<Network> {
+        Ok(Network {
+            timeout: Duration::from_secs(self.timeout_seconds as u64),
+            proxy: self.proxy.proxy()?,
+        })
     }
 
     pub(super) fn trust(&self, file_ignores_ssl: bool) -> Trust {
@@ -166,19 +175,19 @@ impl Connection {
             origin: Arc::new(open_origin(
                 host,
                 &self.trust(file_ignores_ssl),
-                self.timeout(),
+                &self.network()?,
             )?),
             audit,
         })
     }
 }
 
-pub fn open_origin(host: &str, trust: &Trust, timeout: Duration) -> Result<Origin> {
+pub fn open_origin(host: &str, trust: &Trust, network: &Network) -> Result<Origin> {
     Origin::new(
         &appliance_url(host).map_err(Error::msg)?,
         WIRE,
         trust,
-        timeout,
+        network,
     )
 }
 
@@ -196,6 +205,9 @@ impl GuardRails {
                 .with_context(|| path.display().to_string())?,
             None => Rules::default(),
         };
+        for note in rules.notes() {
+            tracing::warn!("{note}");
+        }
         Ok(Guards {
             access: self.access,
             credentials: self.credentials,

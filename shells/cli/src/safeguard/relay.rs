@@ -34,7 +34,7 @@ pub struct Relay {
     /// Serve no OAuth routes
     #[arg(long, env = "BRIDGE_DISABLED", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     bridge_disabled: Option<String>,
-    /// The https redirect URIs that clients may use beside loopback, separated by commas. Default: Claude's and VS Code's
+    /// The redirect URIs that clients may use beside loopback, separated by commas. The last segment of one may be *. The word `defaults`, which is the default, stands for Claude's and VS Code's
     #[arg(long, env = "BRIDGE_ALLOWED_REDIRECTS", value_name = "URIS")]
     allowed_redirects: Option<String>,
     /// Seconds for which an authorization code is valid, 1 to 300
@@ -72,10 +72,13 @@ impl Relay {
             .parse()
             .ok()
             .filter(|seconds| (1..=300).contains(seconds));
-        let allowed_redirects = match &self.allowed_redirects {
-            Some(listed) => list(Some(listed)).map(str::to_owned).collect(),
-            None => DEFAULT_REDIRECTS.map(str::to_owned).into(),
-        };
+        let mut allowed_redirects = Vec::new();
+        for entry in list(self.allowed_redirects.as_deref().or(Some("defaults"))) {
+            match entry {
+                "defaults" => allowed_redirects.extend(DEFAULT_REDIRECTS.map(str::to_owned)),
+                uri => allowed_redirects.push(uri.to_owned()),
+            }
+        }
         let code_ttl_seconds =
             ttl.context("BRIDGE_AUTH_CODE_TTL_SECONDS needs a whole number from 1 to 300")?;
         let settings = BridgeSettings {

@@ -75,7 +75,7 @@ impl Start {
         let safeguard = SafeguardSettings {
             host: connection.host.clone(),
             trust: connection.trust(app.ignore_ssl),
-            timeout: connection.timeout(),
+            network: connection.network()?,
             identity: if *http {
                 Identity::Bearer
             } else {

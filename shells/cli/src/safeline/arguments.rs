@@ -17,6 +17,7 @@ use super::{
 use crate::{
     call, demo,
     options::{Http, Operations, boolean},
+    proxy::ProxySetting,
 };
 
 #[derive(Args)]
@@ -40,6 +41,8 @@ pub struct Arguments {
     /// Where the client token's hash is kept. Default: /var/lib/safeline-mcp/auth.json
     #[arg(long, env = "MCP_AUTH_STATE_FILE", value_name = "FILE", global = true)]
     pub(super) state_file: Option<String>,
+    #[command(flatten)]
+    pub(super) proxy: ProxySetting,
     #[command(flatten)]
     pub(super) demo: demo::Attach,
     #[command(flatten)]
@@ -156,6 +159,7 @@ fn demo_config(simulators: &[Simulator], overrides: Overrides) -> Result<Config>
             display_name: name.into(),
             base_url: format!("https://{}", simulator.host()).parse()?,
             token: simulator.token("admin").into(),
+            token_file: None,
             timeout: Duration::from_secs(30),
             insecure_skip_verify: false,
             ca_file: None,

@@ -4,6 +4,7 @@
 
 mod instance;
 mod scalar;
+mod token_file;
 mod yaml;
 
 use std::path::{Path, PathBuf};
@@ -98,6 +99,9 @@ impl Config {
         config
             .warnings
             .extend(config.instances.iter().filter_map(Instance::warning));
+        config
+            .warnings
+            .extend(config.instances.iter().flat_map(Instance::slips));
         Ok(config)
     }
 }

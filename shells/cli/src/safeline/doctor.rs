@@ -31,6 +31,9 @@ pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
         "settings",
         format_args!("tools: {}", config.tools.join(", ")),
     );
+    if let Some(unused) = arguments.proxy.unused() {
+        checkup.warn("proxy", unused);
+    }
     for warning in &config.warnings {
         checkup.warn("settings", warning);
     }
@@ -45,7 +48,7 @@ pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
     for instance in &config.instances {
         checkup.pass("instance", &instance.id);
-        if let Err(error) = examine(instance, &mut checkup).await {
+        if let Err(error) = examine(arguments, instance, &mut checkup).await {
             checkup.fail(
                 "settings",
                 format_args!("{error:#}"),
@@ -56,8 +59,9 @@ pub(super) async fn run(arguments: &Arguments) -> Result<ExitCode> {
     checkup.finish()
 }
 
-async fn examine(instance: &Instance, checkup: &mut Checkup) -> Result<()> {
-    let open = |trust: &_| instance.open(trust);
+async fn examine(arguments: &Arguments, instance: &Instance, checkup: &mut Checkup) -> Result<()> {
+    let proxy = arguments.proxy.proxy()?;
+    let open = |trust: &_| instance.open(trust, proxy.as_ref());
     let Some(origin) = checkup.reach(open, &instance.trust(), &TLS).await? else {
         return Ok(());
     };
@@ -78,7 +82,7 @@ async fn examine(instance: &Instance, checkup: &mut Checkup) -> Result<()> {
         Ok((status, _)) => checkup.fail(
             "token",
             format_args!("HTTP {status}, and no list of events"),
-            "check that base_url is the console's address, normally port 9443",
+            "check that base_url is the console's address, normally port 9443, with no /api at its end",
         ),
         Err(error) => checkup.fail(
             "token",

@@ -12,6 +12,7 @@ use sallyport_host::{SafeLineInstance, Server, ServerSettings, safeline_server};
 use sallyport_http::{Listener, Router, tls_acceptor};
 use sallyport_observe::Console;
 use sallyport_sandbox::Precompiled;
+use sallyport_upstream::Proxy;
 use tracing::Level;
 
 pub use self::arguments::Arguments;
@@ -22,6 +23,7 @@ use self::{
 use crate::{call, output::print, serve};
 
 pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result<ExitCode> {
+    arguments.proxy.is_off = arguments.demo.is_on();
     let call = match arguments.command.take() {
         Some(Command::Auth(Auth::Init)) => {
             return print(&auth_state::init(arguments.state_file())?);
@@ -50,13 +52,15 @@ pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result
     arguments
         .operations
         .start_logging(level.max(Level::WARN), console, config.log_file.clone())?;
-    for warning in &config.warnings {
+    let unused_proxy = arguments.proxy.unused().filter(|_| call.is_none());
+    for warning in config.warnings.iter().chain(&unused_proxy) {
         tracing::warn!("{warning}");
     }
+    let proxy = arguments.proxy.proxy()?;
     let instances = config
         .instances
         .iter()
-        .map(connect)
+        .map(|instance| connect(instance, proxy.as_ref()))
         .collect::<Result<_>>()?;
     let settings = ServerSettings {
         name: config.name.clone(),
@@ -108,15 +112,26 @@ async fn serve_http(
     serve::http(router, vec![listener], arguments.web.metrics_listen, stop).await
 }
 
-fn connect(instance: &Instance) -> Result<SafeLineInstance> {
+fn connect(instance: &Instance, proxy: Option<&Proxy>) -> Result<SafeLineInstance> {
     let origin = instance
-        .open(&instance.trust())
+        .open(&instance.trust(), proxy)
         .with_context(|| format!("instance {:?}", instance.id))?;
     let (id, display_name) = (instance.id.clone(), instance.display_name.clone());
+    let token_file = instance.token_file.clone();
     Ok(SafeLineInstance {
         id,
         display_name,
         origin: Arc::new(origin),
         token: Arc::new(instance.token.clone().into()),
+        read_token: Box::new(move || {
+            Some(
+                token_file
+                    .as_ref()?
+                    .read()
+                    .inspect_err(|error| tracing::warn!("a token file is unusable: {error:#}"))
+                    .ok()?
+                    .into(),
+            )
+        }),
     })
 }

@@ -398,7 +398,8 @@ fn act(
         }
     }
     let is_allowed = match action {
-        "Approve" | "Deny" | "Review" => request.user["IsApprover"] == true,
+        "Approve" | "Review" => request.user["IsApprover"] == true,
+        "Deny" => request.user["IsApprover"] == true || has_role(request.user, "PolicyAdmin"),
         "Close" => has_role(request.user, "PolicyAdmin"),
         _ => is_own(request.user, &row),
     };
@@ -436,7 +437,9 @@ fn act(
             enter(&mut row, "Terminated", &["WasCancelled"]);
         }
         ("CheckIn", Phase::InUse) => enter(&mut row, "RequestCheckedIn", &[]),
-        ("Close", phase) if phase != Phase::Done => enter(&mut row, "Closed", &[]),
+        ("Close", phase) if phase == Phase::Ending || state == "PendingAcknowledgment" => {
+            enter(&mut row, "Closed", &[])
+        }
         ("Review", _) if state == "PendingReview" => enter(&mut row, "Complete", &[]),
         ("Acknowledge", _)
             if state == "PendingAcknowledgment" || row["NeedsAcknowledgement"] == true =>

@@ -17,7 +17,8 @@ pub enum Route {
 }
 
 pub fn admit(settings: &Settings, head: &Head) -> Result<Route, Response> {
-    match (&settings.product, head.path.as_str()) {
+    let path = settings.perimeter.local_target(&head.path);
+    match (&settings.product, path) {
         (
             Product::SafeLine {
                 client_token_sha256,
@@ -41,7 +42,7 @@ pub fn admit(settings: &Settings, head: &Head) -> Result<Route, Response> {
         .check_host(&head.authority)
         .and_then(|()| perimeter.check_origin(&head.authority, &head.headers))
         .map_err(|denial| Response::text(403, denial.text()))?;
-    if head.path != "/mcp" {
+    if path != "/mcp" {
         return Err(Response::text(404, "Not found. MCP is at /mcp."));
     }
     let bearer = bearer(&head.headers)

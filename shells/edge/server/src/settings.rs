@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use sallyport_perimeter::{Lists, Perimeter, appliance_url, list};
+use sallyport_perimeter::{Lists, Perimeter, appliance_url, authority, is_loopback, list, web_url};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -69,10 +69,16 @@ impl Product {
 }
 
 fn safeguard(host: &str, variables: &mut Variables) -> Result<Product, String> {
-    let address = appliance_url(host).map_err(|fix| format!("SAFEGUARD_HOST: {fix}"))?;
+    // For a platform that takes no private CA, a neighbour on loopback can open the TLS connection.
+    let neighbour = web_url("SAFEGUARD_HOST", host)
+        .ok()
+        .filter(|url| is_loopback(url) && url.path() == "/");
+    let address = neighbour
+        .map_or_else(|| appliance_url(host), Ok)
+        .map_err(|fix| format!("SAFEGUARD_HOST: {fix}"))?;
     variables.fixed("BRIDGE_DISABLED", true)?;
     variables.fixed("SAFEGUARD_IGNORE_SSL", false)?;
-    let mut thresholds = Map::new();
+    let mut thresholds = Map::from_iter([("appliance".to_owned(), authority(&address).into())]);
     for (name, key) in [
         ("Safeguard__MaxResultsBeforeTruncation", "maxResults"),
         ("Safeguard__MaxResponseChars", "maxResponseChars"),
@@ -145,6 +151,8 @@ pub mod tests {
             (SAFEGUARD, "SALLYPORT_SERVICE_HOST", "10.0.0.1", true),
             (SAFEGUARD, "SALLYPORT_AUDIT_FILE", "audit.jsonl", false),
             (SAFEGUARD, "SALLYPORT_ACESS", "read-only", false),
+            (SAFEGUARD, "SAFEGUARD_HOST", "http://127.0.0.1:8443", true),
+            (SAFEGUARD, "SAFEGUARD_HOST", "http://vault.test", false),
             (SAFEGUARD, "SAFEGUARD_CERT_SHA256", "00", false),
             (SAFEGUARD, "SAFEGUARD_IGNORE_SSL", "true", false),
             (SAFEGUARD, "Safeguard__DefaultLimit", "0", false),

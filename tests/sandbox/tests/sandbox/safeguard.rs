@@ -261,6 +261,7 @@ fn what_a_reply_fills_in_cannot_lead_to_another_operation() {
     assert_eq!(vault.writes(), ["POST /v4/Assets"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn run_gets_the_output_of_one_command_and_no_handle() {
     let vault = vault();

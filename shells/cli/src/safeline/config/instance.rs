@@ -9,13 +9,12 @@ use std::{
 use sallyport_files::yaml::Fault;
 use sallyport_perimeter::is_loopback;
 use sallyport_product_safeline::WIRE;
-use sallyport_upstream::{Origin, Trust, parse_fingerprint};
-use secrecy::{ExposeSecret, SecretString};
+use sallyport_upstream::{Network, Origin, Proxy, Trust, parse_fingerprint};
+use secrecy::SecretString;
 use serde_saphyr::Spanned;
 use url::{Host, Url};
 
-use super::yaml;
-use crate::private_file;
+use super::{scalar::CURLY_QUOTES, token_file::TokenFile, yaml};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 
@@ -25,6 +24,8 @@ pub struct Instance {
     pub display_name: String,
     pub base_url: Url,
     pub token: SecretString,
+    /// None for a simulator.
+    pub token_file: Option<TokenFile>,
     pub timeout: Duration,
     pub insecure_skip_verify: bool,
     /// Replaces the system's roots.
@@ -70,8 +71,30 @@ impl Instance {
         }
     }
 
-    pub fn open(&self, trust: &Trust) -> anyhow::Result<Origin> {
-        Origin::new(&self.base_url, WIRE, trust, self.timeout)
+    pub fn open(&self, trust: &Trust, proxy: Option<&Proxy>) -> anyhow::Result<Origin> {
+        let network = Network {
+            timeout: self.timeout,
+            proxy: proxy.cloned(),
+        };
+        Origin::new(&self.base_url, WIRE, trust, &network)
+    }
+
+    /// Slips that v2 accepts too, and that surface later as something else.
+    pub(super) fn slips(&self) -> impl Iterator<Item = String> {
+        let slips = [
+            (
+                self.base_url.path().to_ascii_lowercase().ends_with("/api"),
+                "its base_url ends in /api, which Sallyport adds itself. Remove it",
+            ),
+            (
+                self.id.starts_with(CURLY_QUOTES),
+                "its id is in curly quotes, which YAML takes as part of the id. Remove them",
+            ),
+        ];
+        slips
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, slip)| format!("instance {:?}: {slip}.", self.id))
     }
 
     /// Says so if others on the network could read this instance's token.
@@ -105,7 +128,7 @@ impl Instance {
         }
         // v2 checks this key too, and does nothing with it.
         entry.debug.flag("debug")?;
-        Ok(Self {
+        let mut instance = Self {
             id: id.to_owned(),
             display_name: entry.display_name.text().unwrap_or(id).to_owned(),
             base_url: base_url(entry)?,
@@ -116,8 +139,17 @@ impl Instance {
             ca_file: ca_file(entry, folder)?,
             cert_sha256: fingerprint(entry)?,
             tls_server_name: tls_server_name.map(str::to_owned),
-            token: token(entry, folder, secret_mounts)?,
-        })
+            token: SecretString::default(),
+            token_file: None,
+        };
+        let file = token_file(entry, folder, secret_mounts)?;
+        instance.token = file.read().map_err(|error| {
+            entry
+                .token_file
+                .fault("token_file", &format!("is unusable: {error:#}"))
+        })?;
+        instance.token_file = Some(file);
+        Ok(instance)
     }
 
     /// A name that a user says must lead the model to one instance only.
@@ -163,11 +195,11 @@ fn base_url(entry: &yaml::Instance) -> Result<Url, Fault> {
     Err(entry.base_url.fault("base_url", problem))
 }
 
-fn token(
+fn token_file(
     entry: &yaml::Instance,
     folder: &Path,
     secret_mounts: bool,
-) -> Result<SecretString, Fault> {
+) -> Result<TokenFile, Fault> {
     let fault = |problem: String| entry.token_file.fault("token_file", &problem);
     let path = folder.join(entry.token_file.required("token_file")?);
     // Until it proves to be a path, the value may be the token itself.
@@ -177,19 +209,10 @@ fn token(
             folder.display()
         )));
     }
-    let token = private_file::read(&path, secret_mounts)
-        .map_err(|error| fault(format!("is unusable: {error:#}")))?;
-    if !token
-        .expose_secret()
-        .bytes()
-        .all(|byte| byte.is_ascii_graphic() && !b"\"'".contains(&byte))
-    {
-        return Err(fault(format!(
-            "is unusable: {} holds spaces, quotes, several lines or non-ASCII characters; save the token alone in it",
-            path.display()
-        )));
-    }
-    Ok(token)
+    Ok(TokenFile {
+        path,
+        secret_mounts,
+    })
 }
 
 fn ca_file(entry: &yaml::Instance, folder: &Path) -> Result<Option<PathBuf>, Fault> {

@@ -5,6 +5,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
+use crate::unexpanded::starts_at_home;
+
+pub const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
+
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
 pub struct Scalar(Option<Spanned<String>>);
@@ -67,6 +71,15 @@ impl Scalar {
             .0
             .as_ref()
             .map(|value| value.referenced.line() as usize);
+        let problem = match self.text() {
+            Some(text) if text.starts_with(CURLY_QUOTES) => {
+                "is in curly quotes, which YAML takes as part of the value; remove them"
+            }
+            Some(text) if starts_at_home(text) => {
+                "starts with ~, which only a shell expands; give the whole path"
+            }
+            _ => problem,
+        };
         Fault {
             line,
             problem: format!("`{key}` {problem}"),
