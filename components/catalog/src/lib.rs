@@ -9,6 +9,7 @@ mod index;
 mod openapi;
 mod ranking;
 mod search_index;
+mod sentence;
 mod terms;
 mod words;
 

@@ -3,41 +3,39 @@
 use crate::{
     bindings::{Method, Service},
     index::{Index, Operation},
+    sentence::Sentence,
     terms::{Document, PHRASE_END, SearchIndex, Term},
     words,
 };
 
-const MAX_WORDS: usize = 32;
 const LEADERS: usize = 30;
 /// Operations scoring under this share of the best are not counted as matches.
 const CUTOFF: f32 = 0.35;
-const SYNONYM: f32 = 0.6;
+const SYNONYM: f32 = 0.35;
 const REPAIRED: f32 = 0.9;
 const COMMONNESS: f32 = 0.09;
-const PATH_COVERAGE: f32 = 0.25;
+const PATH_COVERAGE: f32 = 0.12;
 const BEST_PHRASE: f32 = 0.5;
-const INTENT: f32 = 0.12;
+const INTENT: f32 = 0.15;
 
-const VERBS: [(&str, &[Method]); 4] = [
-    (
-        "get list show find view which what who when where why is are did does see read lookup count",
-        &[Method::Get],
-    ),
-    (
-        "create add new register onboard make run start trigger",
-        &[Method::Post],
-    ),
-    (
-        "update edit modify set rename configure change enable disable turn",
-        &[Method::Put, Method::Post],
-    ),
-    ("delete remove drop purge erase", &[Method::Delete]),
-];
+/// The same, for a search that starts with its verb.
+const ORDER: f32 = 0.5;
+/// For naming the path's last segment, which is what the operation is about.
+const SUBJECT: f32 = 0.25;
+/// For saying a segment of several words, such as `AssetGroups`, in that order.
+const IN_ORDER: f32 = 0.15;
+/// What is left of the score of an audit, report or deleted-items route, unless the search asks for one.
+const INDIRECT: f32 = 0.9;
+
+/// What is left of the score of a route below an entity, when its last segment adds no word of the search.
+const NESTED: f32 = 0.9;
 
 /// One word of the search: the terms that it may mean, each with a confidence.
 struct Word {
     readings: Vec<(Term, f32)>,
     rarity: f32,
+    /// How much it counts, by its place in the sentence.
+    weight: f32,
 }
 
 impl Index {
@@ -56,14 +54,14 @@ impl Index {
         if text.trim().is_empty() {
             return (0..self.operations.len()).filter(wanted).collect();
         }
-        let words = self.terms.read(text);
-        let intent = intent(text);
+        let sentence = Sentence::read(text);
+        let words = self.terms.read(&sentence);
         let scores = self.terms.score(&words);
         let mut ranked: Vec<_> = ((0..scores.len()).filter(|id| scores[*id] > 0.0 && wanted(id)))
             .map(|id| {
                 (
                     id,
-                    scores[id] * prior(&self.operations[id], &self.terms.documents[id], intent),
+                    scores[id] * prior(&self.operations[id], &self.terms.documents[id], &sentence),
                 )
             })
             .collect();
@@ -79,41 +77,65 @@ impl Index {
         for (id, score) in &mut ranked[..leaders] {
             let document = &self.terms.documents[*id];
             let template = &self.operations[*id].template;
+            let subject = &document.path[document.subject_start..];
+            let is_said_in_order = subject.len() > 1
+                && words
+                    .windows(subject.len())
+                    .any(|run| run.iter().map(|word| &word.readings[0].0).eq(subject));
+            let explained = recall(&words, &document.path);
             let is_named = named
                 .iter()
                 .any(|path| template.to_lowercase().ends_with(&path.to_lowercase()));
             *score *= 1.0
                 + PATH_COVERAGE * self.terms.coverage(&words, &document.path).powi(2)
                 + BEST_PHRASE * self.terms.best_phrase(&words, document)
+                + SUBJECT * explained * self.terms.coverage(&words, subject).powi(2)
+                + IN_ORDER * explained * f32::from(u8::from(is_said_in_order))
                 + f32::from(u8::from(is_named));
+            let above = &document.path[..document.subject_start];
+            let own_terms: Vec<_> = subject
+                .iter()
+                .copied()
+                .filter(|term| !above.contains(term))
+                .collect();
+            if template.contains("}/") && self.terms.coverage(&words, &own_terms) == 0.0 {
+                *score *= NESTED;
+            }
+            let is_indirect = ["/v4/AuditLog", "/v4/Reports", "/v4/Deleted"]
+                .iter()
+                .any(|root| template.starts_with(root));
+            if is_indirect && self.terms.coverage(&words, &document.path[..1]) == 0.0 {
+                *score *= INDIRECT;
+            }
         }
         ranked[..leaders].sort_by(|a, b| b.1.total_cmp(&a.1));
         ranked.into_iter().map(|(id, _)| id).collect()
     }
 }
 
-fn intent(text: &str) -> &'static [Method] {
-    let lower = text.to_lowercase();
-    let first_verb = words::split(&lower).take(4).find_map(|word| {
-        VERBS
-            .iter()
-            .find(|(verbs, _)| verbs.split(' ').any(|verb| verb == word))
-    });
-    first_verb.map_or(&[], |(_, methods)| methods)
+fn prior(operation: &Operation, document: &Document, sentence: &Sentence<'_>) -> f32 {
+    let verb = if sentence.is_order { ORDER } else { INTENT };
+    (1.0 + COMMONNESS * f32::from(document.commonness)) * (1.0 + verb * sentence.fit(operation))
 }
 
-fn prior(operation: &Operation, document: &Document, intent: &[Method]) -> f32 {
-    let fits = match intent {
-        [] if operation.method == Method::Get => 0.4,
-        _ => f32::from(u8::from(intent.contains(&operation.method))),
+/// The share of the search, by rarity, that `terms` mention.
+fn recall(words: &[Word], terms: &[Term]) -> f32 {
+    let confidence = |word: &Word| {
+        let reading = word.readings.iter().find(|(term, _)| terms.contains(term));
+        reading.map_or(0.0, |(_, confidence)| *confidence)
     };
-    (1.0 + COMMONNESS * f32::from(document.commonness)) * (1.0 + INTENT * fits)
+    let share = |word: &Word| word.weight * word.rarity;
+    let found: f32 = words
+        .iter()
+        .map(|word| share(word) * confidence(word))
+        .sum();
+    found / words.iter().map(share).sum::<f32>()
 }
 
 impl SearchIndex {
-    fn read(&self, text: &str) -> Vec<Word> {
+    fn read(&self, sentence: &Sentence<'_>) -> Vec<Word> {
         let mut words: Vec<Word> = Vec::new();
-        for written in words::split(text).take(MAX_WORDS) {
+        for &(written, weight) in &sentence.words {
             let Some(stem) = words::stem(written) else {
                 continue;
             };
@@ -138,6 +160,7 @@ impl SearchIndex {
                 words.push(Word {
                     readings: readings.collect(),
                     rarity: self.rarity(term),
+                    weight,
                 });
             }
         }
@@ -211,7 +234,7 @@ impl SearchIndex {
         for word in words {
             let mut best = vec![0.0_f32; totals.len()];
             for (term, confidence) in &word.readings {
-                let weight = confidence * self.rarity(*term).min(word.rarity);
+                let weight = word.weight * confidence * self.rarity(*term).min(word.rarity);
                 for (id, strength) in &self.postings[*term as usize] {
                     best[*id as usize] = best[*id as usize].max(weight * strength);
                 }
@@ -244,23 +267,9 @@ impl SearchIndex {
 
     /// How nearly one phrase says what the search says, in both directions.
     fn best_phrase(&self, words: &[Word], document: &Document) -> f32 {
-        let all: f32 = words.iter().map(|word| word.rarity).sum();
-        let likeness = |phrase: &[Term]| {
-            let found = |word: &Word| {
-                word.readings
-                    .iter()
-                    .find(|(term, _)| phrase.contains(term))
-                    .map_or(0.0, |r| r.1)
-            };
-            match words
-                .iter()
-                .map(|word| word.rarity * found(word))
-                .sum::<f32>()
-                / all
-            {
-                0.0 => 0.0,
-                recall => recall * self.coverage(words, phrase).sqrt(),
-            }
+        let likeness = |phrase: &[Term]| match recall(words, phrase) {
+            0.0 => 0.0,
+            recall => recall * self.coverage(words, phrase).sqrt(),
         };
         document
             .phrases

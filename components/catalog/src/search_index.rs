@@ -104,7 +104,11 @@ impl<'a> Builder<'a> {
         let literals = operation
             .segments()
             .filter(|segment| !segment.starts_with('{'));
-        let path: Vec<_> = literals.flat_map(|segment| self.terms(segment)).collect();
+        let (mut path, mut subject_start) = (Vec::new(), 0);
+        for segment in literals {
+            subject_start = path.len();
+            path.extend(self.terms(segment));
+        }
         self.post(id, &path, &PATH);
 
         let mut phrases = self.terms(&operation.summary);
@@ -150,6 +154,7 @@ impl<'a> Builder<'a> {
             .unwrap_or(UNRATED);
         Document {
             path,
+            subject_start,
             phrases,
             commonness,
         }

@@ -21,6 +21,8 @@ pub struct SearchIndex {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Document {
     pub path: Vec<Term>,
+    /// Where the terms of the last segment that is no placeholder begin in `path`.
+    pub subject_start: usize,
     /// The summary and each vocabulary phrase, ended by [`PHRASE_END`].
     pub phrases: Vec<Term>,
     pub commonness: u8,

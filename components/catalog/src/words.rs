@@ -31,6 +31,8 @@ pub fn stem(word: &str) -> Option<String> {
         "my" | "mine" => Some("me".into()),
         // The stemmer would merge these with `set` and `general`.
         "setting" | "settings" => Some("setting".into()),
+        // What has been deleted has routes of its own, on which DELETE is for good.
+        "deleted" => Some(lower),
         _ if STOP_WORDS.contains(&lower) && STOP_WORDS.split(' ').any(|stop| stop == lower) => None,
         _ => Some(
             Stemmer::create(Algorithm::English)
