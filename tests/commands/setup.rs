@@ -204,7 +204,7 @@ fn two_appliances_are_told_apart_by_entry_instructions_and_question() {
     );
     let mut client = vault.client().with_person(|_| json!({"action": "decline"}));
     let found = client.request("server/discover", json!({}));
-    client.execute("DELETE", "/v4/Users/6", json!({}));
+    client.execute("POST", "/v4/Users/BatchDelete", json!({"body": [6]}));
     for text in [
         &found["result"]["instructions"],
         &client.questions[0]["message"],

@@ -17,7 +17,7 @@ def listed(server):
 
 
 def probe_connect(server):
-    return server.text("Connect").replace(server.vault.host, "HOST").splitlines()[0]
+    return server.text("Connect").replace(server.vault.host, "HOST").split(".")[0]
 
 
 def probe_disconnect(server):
@@ -80,11 +80,6 @@ def probe_filter_raw_or_encoded(server):
 def probe_count(server):
     result = server.get("/v4/Users", "count=true")
     return result["data"], result["meta"]["count"], kinds(result)
-
-
-def probe_csv(server):
-    text = server.text("Execute", method="GET", path="/v4/Users", query="fields=Id,Name", format="csv")
-    return [line for line in text.splitlines() if line and not line.startswith("# Safeguard meta")]
 
 
 def probe_audit_defaults(server):

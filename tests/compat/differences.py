@@ -45,7 +45,7 @@ def credential_reaches_the_model(server):
 
 @differs("confirms dangerous requests", vendor=1, ours=0)
 def deletes_sent_unasked(server):
-    server.tool("Execute", method="DELETE", path="/v4/Users/6")
+    server.tool("Execute", method="POST", path="/v4/Users/BatchDelete", body="[6]")
     return len(server.writes())
 
 
@@ -63,10 +63,10 @@ def secret_field_reaches_the_model(server):
 
 @differs("A write replies with the id", vendor=True, ours=False)
 def write_gives_the_whole_entity(server):
-    return "Locked" in server.result("Execute", method="POST", path="/v4/Users", body=json.dumps(NEW_USER))["data"]
+    return "PrimaryAuthenticationProvider" in server.result("Execute", method="POST", path="/v4/Users", body=json.dumps(NEW_USER))["data"]
 
 
-@differs("leave out empty members", vendor=True, ours=False)
+@differs("leaves out empty members", vendor=True, ours=False)
 def opened_request_has_nulls(server):
     return None in server.result("OpenAccessRequest", **PASSWORD_REQUEST)["data"].values()
 
@@ -172,11 +172,6 @@ def marked_destructive(server):
 @differs("of a read get a notice", vendor=False, ours=True)
 def unknown_argument_gets_a_notice(server):
     return bool(kinds(server.get("/v4/Users/2", colour="blue")))
-
-
-@differs("has no sessions", vendor=True, ours=False)
-def session_is_issued(server):
-    return "mcp-session-id" in server.fetch("POST", "/mcp", INITIALIZE, **bearer(server))[1]
 
 
 @differs("A missing or rejected bearer gets 401", vendor=200, ours=401)

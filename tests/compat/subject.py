@@ -39,14 +39,14 @@ class Subject(ExitStack):
         client.call_until_right(SEARCHES[0])
         return client
 
-    def tool(self, name, **arguments):
+    def tool(self, name, /, **arguments):
         """Whether it failed, and its blocks of text. The appliance forgets what it received before."""
         client = self.client
         self.vault.control("clear")
         result = client.request("tools/call", name=f"Safeguard_{name}", arguments=arguments)
         return result.get("isError", False), [block["text"] for block in result["content"]]
 
-    def text(self, name, **arguments):
+    def text(self, name, /, **arguments):
         return "\n".join(self.tool(name, **arguments)[1])
 
     def result(self, name, **arguments):

@@ -27,7 +27,8 @@ def test_every_argument_of_the_vendors_tools_is_taken_with_its_type(servers):
     vendor, ours = map(alike.listed, servers)
     for name, tool in vendor.items():
         theirs, mine = tool["inputSchema"], ours[name]["inputSchema"]
-        assert set(mine.get("required", [])) <= set(theirs.get("required", [])), name
+        # The vendor's server demands a reason too, but only when it is called.
+        assert set(mine.get("required", [])) <= {"reasonComment", *theirs.get("required", [])}, name
         for argument, schema in theirs.get("properties", {}).items():
             assert mine["properties"][argument]["type"] in schema["type"], (name, argument)
 

@@ -6,7 +6,9 @@ mod device_code;
 mod faults;
 mod host;
 mod logs;
+mod outages;
 mod password;
+mod pipes;
 mod sign_out;
 mod tls;
 

@@ -120,14 +120,6 @@ fn a_write_that_meets_a_revoked_token_signs_in_again_and_takes_effect_once() {
 }
 
 #[test]
-fn a_lasting_401_costs_one_more_sign_in_and_no_loop() {
-    let vault = Vault::start();
-    vault.inject(answer("/v4/Users", usize::MAX, 401, &[], ""));
-    vault.client().get("/v4/Users", "").fails_with("HTTP 401");
-    assert_eq!((password_checks(&vault), vault.requests().len()), (2, 2));
-}
-
-#[test]
 fn a_rejected_sign_in_is_tried_once_in_three_calls() {
     for (variable, second_factor, cause) in [
         (

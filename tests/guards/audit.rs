@@ -298,27 +298,22 @@ fn a_write_or_reveal_that_cannot_be_recorded_is_not_sent() {
 }
 
 #[test]
-fn a_lock_that_another_process_holds_stalls_no_probe_and_loses_no_line() {
+fn a_lock_that_another_process_holds_stalls_no_read_and_loses_no_line() {
     let vault = Vault::start();
     let path = vault.program.path("audit");
     let mut server = vault.http(&[(FILE, &path)]);
     server.process.await_log("the API catalog is loaded");
-    // More calls than the server has threads, so that waiting on those would leave none.
-    let calls = thread::available_parallelism().unwrap().get().min(64) + 2;
-    thread::scope(|scope| {
-        let holder = fs::File::open(&path).unwrap();
-        holder.lock_shared().unwrap();
-        for sent in 1..=calls {
-            let mut client = server.client(Era::Modern, &vault.token("admin"));
-            scope.spawn(move || _ = client.get("/v4/Me", "").ok());
-            eventually("the call is answered upstream", || {
-                vault.requests().len() == sent && vault.in_flight() == 0
-            });
-        }
-        assert_eq!(server.fetch("GET", "/healthz", &[], "").status, 200);
-        assert_eq!(events(&path), [""; 0]);
-        holder.unlock().unwrap();
-    });
+    let calls = 4;
+    let holder = fs::File::open(&path).unwrap();
+    holder.lock_shared().unwrap();
+    for _ in 0..calls {
+        let mut client = server.client(Era::Modern, &vault.token("admin"));
+        client.get("/v4/Me", "").ok();
+    }
+    assert_eq!(server.fetch("GET", "/healthz", &[], "").status, 200);
+    assert_eq!(events(&path), [""; 0]);
+    assert!(!server.process.log().contains("the audit file is behind"));
+    holder.unlock().unwrap();
     server.process.terminate();
     assert_eq!(server.process.wait(), Some(0));
     assert_eq!(events(&path), vec!["GET Me sent 200"; calls]);

@@ -10,6 +10,7 @@ mod commands;
 mod confirmation;
 mod confirmed_by_default;
 mod credentials;
+mod keyed_audit;
 mod lost_edits;
 mod masking;
 mod own_account;

@@ -219,11 +219,7 @@ fn a_registration_is_a_public_client_with_well_formed_redirects() {
         json!(REDIRECT),
         json!(vec![REDIRECT; 17]),
     ];
-    for uris in malformed
-        .map(|uri| json!([REDIRECT, uri]))
-        .into_iter()
-        .chain(lists)
-    {
+    for uris in malformed.map(|uri| json!([uri])).into_iter().chain(lists) {
         let body = json!({"redirect_uris": uris}).to_string();
         assert_error(
             &fleet.next().fetch("POST", "/register", &[JSON], &body),

@@ -119,9 +119,10 @@ fn a_stalled_head_body_or_drain_comes_to_an_end_while_others_are_served() {
     );
     let heads = ["", "POST /mcp HTTP/1.1\r\nhost: loc"].map(|start| open(&server, start));
     let body = open(&server, &(head("any", "content-length: 2") + "{"));
-    let _endless = hanging_call(&vault, &draining, Era::Modern, "any");
+    let endless = hanging_call(&vault, &draining, Era::Modern, "any");
     assert_eq!(who(&server, &vault.token("admin")), "admin");
-    assert!(stop(draining).contains("calls were still running"));
+    stop(draining);
+    assert!(rest(endless).contains("The call was cancelled. Nothing was changed."));
     assert_eq!(heads.map(rest), ["", ""]);
     assert!(rest(body).starts_with("HTTP/1.1 408"));
 }

@@ -3,6 +3,7 @@
 
 mod bridge;
 mod consent;
+mod fairness;
 mod limits;
 mod operations;
 mod other_clients;

@@ -50,7 +50,8 @@ def serve(tmp_path, keep):
 
 def tls_line(port, env):
     """What `doctor` says of TLS, and all that follows."""
-    _, output = finish(["safeguard", "doctor"], env | {"SAFEGUARD_HOST": f"127.0.0.1:{port}"})
+    # s_server leaves a POST unanswered.
+    _, output = finish(["safeguard", "--timeout-seconds", "2", "doctor"], env | {"SAFEGUARD_HOST": f"127.0.0.1:{port}"})
     lines = output.splitlines()
     first = next(number for number, line in enumerate(lines) if line.split()[1:2] in (["TLS"], ["TLS:"]))
     return "\n".join(lines[first:])

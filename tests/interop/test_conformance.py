@@ -30,7 +30,7 @@ SCENARIOS = [
     ("server-sse-multiple-streams", MODERN),
     ("server-stateless", MODERN),
 ]
-# The SafeLine server has neither resources nor prompts.
+# The SafeLine server has no resources and, with these tools, no prompts.
 SAFEGUARD_SCENARIOS = [
     *((name, era) for name in ["resources-list", "prompts-list"] for era in ERAS),
     ("sep-2164-resource-not-found", MODERN),
@@ -42,12 +42,9 @@ NEED_FIXTURES = {
     "sep-2575-http-server-no-independent-requests-on-stream",
     "sep-2575-server-no-log-without-loglevel",
 }
-# These run even where the server declares no such capability.
-NEED_LISTS = {f"sep-2549-{kind}-list-caching-hints" for kind in ["prompts", "resources", "resources-templates"]}
 EXPECTED_FAULTS = {
     ("safeguard", "server-stateless"): NEED_FIXTURES,
     ("safeline", "server-stateless"): NEED_FIXTURES,
-    ("safeline", "caching"): NEED_LISTS,
 }
 
 

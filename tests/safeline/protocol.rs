@@ -133,7 +133,10 @@ fn initialize_echoes_a_legacy_version_and_forgives_missing_parameters() {
     ] {
         let result = &post(&server, &[], "initialize", parameters).json()["result"];
         assert_eq!(result["protocolVersion"], expected);
-        assert_eq!(result["capabilities"], json!({"tools": {}}));
+        assert_eq!(
+            result["capabilities"],
+            json!({"prompts": {}, "resources": {}, "tools": {}})
+        );
         assert_eq!(
             result["serverInfo"],
             json!({"name": "Test WAF", "version": "2.0.0"})

@@ -298,7 +298,7 @@ fn a_policy_without_custom_durations_is_sent_none() {
     vault.seed("Me/RequestEntitlements", rows);
     for changes in [
         json!({"durationHours": null}),
-        json!({"accountId": 2, "durationHours": 7}),
+        json!({"accountId": 2, "durationHours": 1}),
     ] {
         open(&mut client, changes).ok();
         assert!(!last_body(&vault).to_string().contains("Duration"));

@@ -57,7 +57,7 @@ fn an_empty_list_of_a_dated_route_names_its_window() {
         return;
     };
     for path in [
-        "/v4/Assets/1/Tasks",
+        "/v4/AssetAccounts/1/SecureFiles",
         "/v4/AssetAccounts/1/Tasks",
         "/v4/RunningTasks",
     ] {

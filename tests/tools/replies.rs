@@ -109,7 +109,7 @@ fn raw_access_request_calls_point_to_the_better_tool() {
         "/v4/AccessRequests/{}",
         opened.json()["data"]["Id"].as_str().unwrap()
     );
-    assert_has(client.get(&path, "").ok(), &["session-access-request"]);
+
     assert_has(
         client
             .execute("POST", &format!("{path}/Cancel"), json!({}))

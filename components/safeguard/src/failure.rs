@@ -102,6 +102,10 @@ fn with_hint(
     request: &http::Request,
     rejection: &hints::Rejection,
 ) -> String {
+    // Without the catalog, every path would pass for an unknown one.
+    if rejection.status == 404 && catalog::status().is_err() {
+        return lines.join("\n");
+    }
     let operations = catalog::route(&request.path);
     let operation = operations
         .iter()

@@ -58,7 +58,7 @@ pub const DISCONNECT: Tool = Tool {
 pub const DISCOVER: Tool = Tool {
     name: "Safeguard_Discover",
     title: "Discover API Endpoints",
-    description: "Find API operations and recipes, best first. Start here; never guess a path.",
+    description: "Find API operations and recipes. Start here; never guess a path.",
     parameters: &[
         ("search", "string", "Keywords or a question"),
         ("query", "string", "Alias of search"),
@@ -75,7 +75,7 @@ pub const DISCOVER: Tool = Tool {
 pub const SCHEMA: Tool = Tool {
     name: "Safeguard_Schema",
     title: "Get API Schema",
-    description: "An operation's required properties, example body, reply fields and role. Read it before a write.",
+    description: "An operation's properties, example body, reply and role. Read it before a write.",
     parameters: &[
         ("path*", "string", "/v4/Users/{id} or /v4/Users/7"),
         ("method", "string", ""),
@@ -174,7 +174,7 @@ pub const OPEN: Tool = Tool {
         ("reasonComment*", "string", ""),
         ("reasonCodeId", "integer", ""),
         ("ticketNumber", "string", ""),
-        ("requestedFor", "string", "ISO start time; default now"),
+        ("requestedFor", "string", "ISO start time"),
         ("isEmergency", "boolean", "Only if the person declares one"),
         ("inBrowser", "boolean", ""),
     ],
@@ -185,7 +185,7 @@ pub const OPEN: Tool = Tool {
 pub const CLOSE: Tool = Tool {
     name: "Safeguard_CloseAccessRequest",
     title: "Close Access Request",
-    description: "End an access request: cancels, checks in, acknowledges or closes, as its state needs.",
+    description: "End an access request, in any state.",
     parameters: &[
         ("requestId*", "string", ""),
         ("comment", "string", ""),

@@ -87,7 +87,12 @@ impl Caller {
         }
     }
 
-    pub(crate) fn is_on_page(&self) -> bool {
+    /// The key under which their heavy work takes turns. None for a bearer that may be made up.
+    pub fn account(&self) -> Option<String> {
+        (self.bearer.is_none() || self.is_verified()).then(|| self.label())
+    }
+
+    pub fn is_on_page(&self) -> bool {
         self.page.is_some()
     }
 

@@ -36,7 +36,10 @@ pub(crate) async fn carry_out<P: Platform>(
     step: &mut Planned,
 ) -> Result<Done, Stop> {
     if !step.step.delay.is_zero() {
-        sender.platform.sleep(step.step.delay.min(MAX_DELAY)).await;
+        sender
+            .platform
+            .sleep(step.step.delay.min(MAX_DELAY))
+            .await?;
     }
     if let Some(agreed) = step.change.take_if(|change| change.locks.is_none()) {
         compare_again(sender, step, &agreed).await?;

@@ -107,7 +107,7 @@ pub(crate) async fn confirm<P: Platform>(
             let cautions: String = cautions.flat_map(|caution| [*caution, " "]).collect();
             let or_lower = match always_asks(plan) {
                 true => "",
-                false => ", or an operator can lower SALLYPORT_CONFIRM (`none` never asks)",
+                false => ", or an operator can lower SALLYPORT_CONFIRM to `none`",
             };
             let reason = format!(
                 "{needs}, but {why}. {cautions}A person can do it in the appliance's web client{or_lower}"

@@ -164,6 +164,18 @@ impl<P: Platform> Gate<P> {
         self.is_used
     }
 
+    pub fn caller(&self) -> &Caller {
+        &self.sender.caller
+    }
+
+    /// Has the appliance judge a bearer that it has not accepted yet.
+    pub async fn verify_caller(&mut self) -> Result<(), Stop> {
+        if self.sender.caller.account().is_none() {
+            self.sender.current_user().await?;
+        }
+        Ok(())
+    }
+
     pub fn instance(&self) -> Option<&str> {
         self.sender.instance.as_deref()
     }

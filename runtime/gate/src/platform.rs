@@ -59,7 +59,8 @@ pub trait Platform: Send {
     /// Waits until no other call holds this key.
     fn lock(&mut self, key: &str) -> impl Future<Output = Lock> + Send;
 
-    fn sleep(&mut self, time: Duration) -> impl Future<Output = ()> + Send;
+    /// Ends early, with an error, if the platform is shutting down.
+    fn sleep(&mut self, time: Duration) -> impl Future<Output = Result<(), Stop>> + Send;
 
     /// Since the call began.
     fn elapsed(&self) -> Duration;

@@ -114,7 +114,9 @@ impl RawReply {
         {
             replace_lone_surrogates(&mut bytes);
         }
-        let entities = product.entities().filter(|_| asked.is_for_edit);
+        let entities = product
+            .entities()
+            .filter(|_| asked.is_for_edit && !sallyport_policy::is_too_dense(&bytes));
         let unmasked = entities.and_then(|entities| {
             let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
             Some(entities.carry_over(serde_json::from_slice(json).ok()?))

@@ -1,6 +1,6 @@
 //! What a tool gets back from the gate. Nothing here holds a secret from the appliance.
 
-use sallyport_policy::{Change, Refusal};
+use sallyport_policy::{Change, Refusal, is_too_dense};
 use serde_json::Value;
 
 use crate::preview::StepPreview;
@@ -39,10 +39,12 @@ impl Response {
         (200..300).contains(&self.status)
     }
 
-    /// Null for any other payload.
+    /// Null for any other payload, and for one whose tree would be too large.
     pub fn json(&self) -> Value {
         match &self.payload {
-            Payload::Json(text) => serde_json::from_str(text).unwrap_or_default(),
+            Payload::Json(text) if !is_too_dense(text.as_bytes()) => {
+                serde_json::from_str(text).unwrap_or_default()
+            }
             _ => Value::Null,
         }
     }

@@ -14,6 +14,7 @@ use crate::random::{random, random_text};
 const NONCE_BYTES: usize = 24;
 
 /// XChaCha20-Poly1305 keys. The first seals, and any of them opens.
+#[derive(Clone)]
 pub struct Seal {
     sealing: XChaCha20Poly1305,
     retired: Vec<XChaCha20Poly1305>,

@@ -62,6 +62,10 @@ pub(crate) struct CallState {
     /// If the client asked for progress.
     pub progress: Option<Progress>,
     pub has_written: bool,
+    /// How often the person had signed out when this call first needed a token.
+    pub sign_outs: Option<u64>,
+    /// Its latest request is a sign-out.
+    pub is_signing_out: bool,
     /// This call has already shown a device code, or waited for one.
     pub has_prompted: bool,
     /// The person trusted a certificate in this call, and is not asked about another.

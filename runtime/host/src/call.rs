@@ -20,6 +20,8 @@ use crate::{
 };
 
 const MAX_TRACE_STATE_BYTES: usize = 512;
+/// More is worked on only for a bearer that the appliance has accepted.
+const MAX_UNVERIFIED_ARGUMENT_BYTES: usize = 256 << 10;
 
 pub(crate) async fn run(
     server: &Arc<Server>,
@@ -81,10 +83,13 @@ pub(crate) async fn run(
         command,
         ..bound
     };
-    let imports = CallImports {
-        gate: Gate::new(platform, bound),
-        others,
-    };
+    let mut gate = Gate::new(platform, bound);
+    if call.arguments.len() > MAX_UNVERIFIED_ARGUMENT_BYTES && gate.verify_caller().await.is_err() {
+        return failed(
+            "Nothing was sent: the appliance did not say who is signed in. Try again.".into(),
+        );
+    }
+    let imports = CallImports { gate, others };
     let cancelled = || async {
         tokio::select! {
             () = mcp.ct.cancelled() => {}

@@ -22,6 +22,11 @@ pub struct CallContext {
 }
 
 impl CallContext {
+    /// A bearer that the appliance has not accepted, or a visitor to a page who has not signed in.
+    pub(crate) fn is_stranger(&self) -> bool {
+        self.caller.account().is_none() || (self.caller.is_on_page() && self.bearer.is_none())
+    }
+
     /// Also removes a bearer that is not verified, which the shared scrubber does not know.
     pub(crate) fn scrub(&self, text: &str) -> String {
         match self.bearer.as_deref().map(Token::expose) {

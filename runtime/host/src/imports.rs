@@ -37,6 +37,10 @@ impl Imports for CallImports {
         self.gate.undoable()
     }
 
+    fn account(&self) -> Option<String> {
+        self.gate.caller().account()
+    }
+
     fn upload(&self) -> Option<Arc<Upload>> {
         self.gate.upload()
     }

@@ -10,7 +10,7 @@ mod context;
 mod files;
 mod imports;
 mod journal;
-mod locks;
+
 mod mcp;
 mod page;
 mod platform;

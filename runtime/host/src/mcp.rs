@@ -44,9 +44,12 @@ impl Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let listing = &self.0.listing;
-        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
-        capabilities.resources = (!listing.resources.is_empty()).then(Default::default);
-        capabilities.prompts = (!listing.prompts.is_empty()).then(Default::default);
+        // Even an empty list is declared: some clients ask for each, and take an error for a failed connection.
+        let capabilities = ServerCapabilities::builder()
+            .enable_prompts()
+            .enable_resources()
+            .enable_tools()
+            .build();
         ServerConfig::new(capabilities)
             .with_server_info(self.0.identity.clone())
             .with_instructions(&listing.instructions)

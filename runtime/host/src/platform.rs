@@ -179,7 +179,11 @@ impl Platform for Native {
             Decision::LinkIssued => _ = self.server.link_state.send_replace(LinkState::Waiting),
             _ => {}
         }
-        self.server.audit.record(&event);
+        if self.call.context.is_stranger() {
+            self.server.audit.record_stranger(&event);
+        } else {
+            self.server.audit.record(&event);
+        }
     }
 
     fn log(&self, level: Level, line: &str) {
@@ -203,11 +207,16 @@ impl Platform for Native {
     }
 
     async fn lock(&mut self, key: &str) -> Lock {
-        Box::new(self.server.locks.lock(key).await)
+        Box::new(self.server.locks.take(key.to_owned()).await)
     }
 
-    async fn sleep(&mut self, time: Duration) {
-        tokio::time::sleep(time).await;
+    async fn sleep(&mut self, time: Duration) -> Result<(), Stop> {
+        let slept = self
+            .server
+            .draining
+            .run_until_cancelled(tokio::time::sleep(time))
+            .await;
+        slept.ok_or_else(|| Stop::Unavailable("The server is shutting down. Call again.".into()))
     }
 
     fn elapsed(&self) -> Duration {

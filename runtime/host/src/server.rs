@@ -9,6 +9,7 @@ use sallyport_gate::{Caller, JournalStore, Seal, Stores};
 use sallyport_observe::{Audit, unix_now};
 use sallyport_policy::Policy;
 use sallyport_sandbox::{Limits, Precompiled, Toolset};
+use sallyport_turns::Turns;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
@@ -19,7 +20,6 @@ use crate::{
     asker::AnswerChecks,
     context::CallContext,
     journal::JournalFolder,
-    locks::Locks,
     used_once::{Use, UsedOnce},
 };
 
@@ -82,13 +82,16 @@ pub struct Server {
     pub(crate) answers: Arc<AnswerChecks>,
     has_shared_seal: bool,
     pub(crate) is_scripted: bool,
-    pub(crate) locks: Locks,
+    /// Writes to one entity take turns within this process.
+    pub(crate) locks: Turns<String>,
     pub(crate) stores: Stores,
     pub(crate) files: Option<Arc<Folder>>,
     pub(crate) link_state: watch::Sender<LinkState>,
     /// One for each call that may run at once.
     pub(crate) slots: Semaphore,
     pub(crate) calls: TaskTracker,
+    /// Ends the waits between polls.
+    pub(crate) draining: CancellationToken,
     /// Ends the calls that are still running.
     pub(crate) stop: CancellationToken,
     /// For every request that does not come over HTTP.
@@ -133,10 +136,11 @@ impl Server {
                 seal: settings.seal.unwrap_or_else(Seal::ephemeral),
                 used: UsedOnce::default(),
             }),
-            locks: Locks::default(),
+            locks: Turns::locks(),
             link_state: watch::Sender::new(LinkState::NoneIssued),
             slots: Semaphore::new(settings.limits.calls),
             calls: TaskTracker::new(),
+            draining: CancellationToken::new(),
             stop: CancellationToken::new(),
             local: Arc::new(local),
         }))
@@ -176,6 +180,7 @@ impl Server {
 
     /// Gives the running calls this long to finish. Then each is ended, and says what it had done.
     pub async fn drain(&self, time: Duration) {
+        self.draining.cancel();
         self.calls.close();
         if tokio::time::timeout(time, self.calls.wait()).await.is_err() {
             self.stop.cancel();
@@ -186,6 +191,6 @@ impl Server {
     /// Revokes the process's own token. Call it before the process ends.
     pub async fn sign_out(&self) {
         self.appliances.sign_out().await;
-        self.audit.flush().await;
+        self.audit.finish().await;
     }
 }

@@ -2,13 +2,16 @@
 
 mod audit;
 mod chain;
+mod console;
 mod logging;
 pub mod metrics;
 mod scrub;
+mod strangers;
 
 pub use audit::Audit;
 pub use chain::{Verified, verify_audit};
-pub use logging::{Console, LogSettings, start_logging};
+pub use console::{Console, flush_console};
+pub use logging::{LogSettings, start_logging};
 pub use scrub::{Held, scrub};
 
 /// Seconds since 1970.

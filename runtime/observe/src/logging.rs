@@ -3,7 +3,7 @@
 use std::{
     fmt::{self, Write as _},
     fs::{self, OpenOptions},
-    io::{self, Write},
+    io::Write,
     path::PathBuf,
 };
 
@@ -20,17 +20,10 @@ use tracing_subscriber::{
     layer::{Context, SubscriberExt},
 };
 
-use crate::scrub::scrub;
+use crate::{console::Console, scrub::scrub};
 
 const FILE_BYTES: usize = 10 << 20;
 const OLD_FILES: usize = 5;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Console {
-    Stderr,
-    /// Warnings and errors still go to stderr.
-    Stdout,
-}
 
 pub struct LogSettings {
     pub level: Level,
@@ -95,11 +88,12 @@ impl<S: Subscriber> Layer<S> for Sinks {
         } else {
             text_line(&fields)
         };
-        // A log that cannot be written has nowhere to say so.
-        let _ = match self.console {
-            Console::Stdout if level > Level::WARN => io::stdout().write_all(line.as_bytes()),
-            _ => io::stderr().write_all(line.as_bytes()),
+        let console = if level > Level::WARN {
+            self.console
+        } else {
+            Console::Stderr
         };
+        console.write(line);
         if let Some(file) = &self.file {
             let _ = file.lock().write_all(json().as_bytes());
         }

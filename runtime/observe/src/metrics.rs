@@ -19,6 +19,7 @@ struct Metrics {
     latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
     refusals: Family<Labels<1>, Counter>,
     traps: Counter,
+    dropped_log_lines: Counter,
     upstream: Family<Labels<1>, Counter>,
 }
 
@@ -31,6 +32,7 @@ static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
         }),
         refusals: Family::default(),
         traps: Counter::default(),
+        dropped_log_lines: Counter::default(),
         upstream: Family::default(),
     };
     let registry = &mut metrics.registry;
@@ -49,6 +51,11 @@ static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
         "traps",
         "Calls that the sandbox stopped",
         metrics.traps.clone(),
+    );
+    registry.register(
+        "dropped_log_lines",
+        "Log lines that the console did not take in time",
+        metrics.dropped_log_lines.clone(),
     );
     registry.register(
         "upstream_responses",
@@ -79,6 +86,10 @@ pub fn refusal(rule: &'static str) {
 
 pub fn trap() {
     METRICS.traps.inc();
+}
+
+pub(crate) fn dropped_log_line() {
+    METRICS.dropped_log_lines.inc();
 }
 
 pub fn upstream(status: Option<u16>) {

@@ -5,6 +5,7 @@
 
 mod ask;
 mod claims;
+mod density;
 mod effects;
 mod entities;
 mod guards;
@@ -24,6 +25,7 @@ mod upload;
 
 pub use ask::{ASK, Blank};
 pub use claims::{claimed_expiry, claimed_subject};
+pub use density::{TOO_DENSE, is_too_dense};
 pub use effects::{Effects, Review};
 pub use entities::{Change, Entities, Part, Unmasked, Write, WriteKind};
 pub use guards::{Access, Confirm, Credentials, Guards, parse_choice};

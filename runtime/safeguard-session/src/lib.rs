@@ -3,6 +3,7 @@
 mod attempt;
 mod browser;
 mod device;
+mod failures;
 mod loopback;
 mod password;
 mod rsts;

@@ -98,6 +98,22 @@ impl Rsts {
         }
     }
 
+    /// By the appliance's own count. None if it does not take the token, or does not say.
+    pub(crate) async fn minutes_left(&self, token: &Token) -> Option<u32> {
+        let probe = OwnRequest {
+            token: Some(token),
+            ..OwnRequest::new(Method::Get, "/service/core/v4/LoginMessage")
+        };
+        let reply = self.exchange(probe).await.ok()?;
+        reply
+            .headers
+            .get("x-tokenlifetimeremaining")?
+            .to_str()
+            .ok()?
+            .parse()
+            .ok()
+    }
+
     /// For a token that is being dropped whatever the answer.
     pub async fn discard(&self, token: &Token) {
         if let Err(error) = self.revoke(token).await {

@@ -1,8 +1,14 @@
 //! The one token of a stdio process: one sign-in at a time, and never on disk.
 
-use std::{io::Write, sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
-use sallyport_observe::unix_now;
+use sallyport_observe::{Console, unix_now};
 use sallyport_upstream::Token;
 use tokio::sync::{Mutex, watch};
 use tokio_util::task::AbortOnDropHandle;
@@ -10,11 +16,14 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     attempt::{Attempt, Interactive},
     device::DevicePrompt,
+    failures::Failures,
     password::{Password, sign_in},
     rsts::{Rsts, SignInError},
 };
 
 const RENEW_WITHIN_SECONDS: u64 = 300;
+/// A second rejection this soon is the route's doing, and not the token's.
+const TIME_BETWEEN_REJECTIONS: Duration = Duration::from_secs(60);
 
 /// None while the person has not decided.
 type Decided = Option<Result<Arc<Token>, SignInError>>;
@@ -23,6 +32,9 @@ pub struct TokenStore {
     password: Option<Arc<Password>>,
     interactive: Interactive,
     state: Arc<Mutex<State>>,
+    failures: Arc<Mutex<Failures>>,
+    last_rejection: Mutex<Option<Instant>>,
+    sign_outs: AtomicU64,
 }
 
 #[derive(Default)]
@@ -88,46 +100,85 @@ impl TokenStore {
             password: password.map(Arc::new),
             interactive,
             state: Arc::default(),
+            failures: Arc::default(),
+            last_rejection: Mutex::default(),
+            sign_outs: AtomicU64::new(0),
         }
     }
 
     /// The token, signing in first if there is none.
     pub async fn token(&self, rsts: &Rsts) -> Result<Progress, SignInError> {
+        let asked = Instant::now();
         let mut state = self.state.clone().lock_owned().await;
         state.settle();
-        let is_ending = |expires: &Option<u64>| {
-            expires.is_some_and(|at| at < unix_now() + RENEW_WITHIN_SECONDS)
-        };
-        match (&*state, self.password.clone()) {
-            (State::PasswordRejected(error), _) => Err(error.clone()),
-            (State::SignedIn { token, expires }, password)
-                if password.is_none() || !is_ending(expires) =>
-            {
-                Ok(Progress::SignedIn(token.clone()))
+        match &mut *state {
+            State::PasswordRejected(error) => return Err(error.clone()),
+            State::Waiting { prompt, .. } => {
+                return Ok(Progress::Waiting {
+                    prompt: prompt.clone(),
+                    is_new: false,
+                });
             }
-            (State::Waiting { prompt, .. }, _) => Ok(Progress::Waiting {
-                prompt: prompt.clone(),
-                is_new: false,
-            }),
-            (_, Some(password)) => {
-                // In a task of its own, so that a cancelled call cannot lose a rejection and cause a second try.
-                let rsts = rsts.clone();
-                let signing_in =
-                    tokio::spawn(async move { renew(&mut state, &rsts, &password).await });
-                signing_in
-                    .await
-                    .map_err(|error| SignInError::Failed(error.to_string()))?
-                    .map(Progress::SignedIn)
+            State::SignedIn { token, expires } => {
+                if self.password.is_none() || !is_ending(rsts, token, expires).await {
+                    return Ok(Progress::SignedIn(token.clone()));
+                }
             }
-            (_, None) => {
-                let prompt = Arc::new(Attempt::start(rsts, &self.interactive).await?);
-                *state = poll_in_background(rsts.clone(), prompt.clone());
-                Ok(Progress::Waiting {
-                    prompt,
-                    is_new: true,
-                })
-            }
+            State::SignedOut => {}
         }
+        let mut failures = self.failures.clone().lock_owned().await;
+        if let Some(error) = failures.standing_for(asked) {
+            return state.token().map(Progress::SignedIn).ok_or(error);
+        }
+        let Some(password) = self.password.clone() else {
+            let started = Attempt::start(rsts, &self.interactive).await;
+            failures.note(started.as_ref().err());
+            let prompt = Arc::new(started?);
+            *state = poll_in_background(rsts.clone(), prompt.clone());
+            return Ok(Progress::Waiting {
+                prompt,
+                is_new: true,
+            });
+        };
+        // In a task of its own, so that a cancelled call cannot lose a rejection and cause a second try.
+        let rsts = rsts.clone();
+        let signing_in =
+            tokio::spawn(async move { renew(&mut state, &mut failures, &rsts, &password).await });
+        signing_in
+            .await
+            .map_err(|error| SignInError::Failed(error.to_string()))?
+            .map(Progress::SignedIn)
+    }
+
+    /// How often the person has signed out. A call that sees this change must end.
+    pub fn sign_outs(&self) -> u64 {
+        self.sign_outs.load(Ordering::Relaxed)
+    }
+
+    /// For a token that has just been revoked on the person's word.
+    pub async fn note_sign_out(&self, token: &Arc<Token>) {
+        self.sign_outs.fetch_add(1, Ordering::Relaxed);
+        self.forget(token).await;
+    }
+
+    /// Takes in a 401, and revokes the token in case it still works elsewhere. False if the token is kept.
+    pub async fn note_rejection(&self, rsts: &Rsts, rejected: &Arc<Token>) -> bool {
+        let mut last = self.last_rejection.lock().await;
+        if !self
+            .current()
+            .await
+            .is_some_and(|token| Arc::ptr_eq(&token, rejected))
+        {
+            return true;
+        }
+        let is_repeated = last.is_some_and(|last| last.elapsed() < TIME_BETWEEN_REJECTIONS);
+        if is_repeated && rsts.minutes_left(rejected).await.is_some() {
+            return false;
+        }
+        *last = Some(Instant::now());
+        self.forget(rejected).await;
+        rsts.discard(rejected).await;
+        true
     }
 
     pub fn provider(&self) -> Option<&str> {
@@ -199,12 +250,26 @@ impl TokenStore {
     }
 }
 
+/// Our clock may be wrong, so the appliance has the last word.
+async fn is_ending(rsts: &Rsts, token: &Token, expires: &mut Option<u64>) -> bool {
+    let is_soon =
+        |expires: Option<u64>| expires.is_some_and(|at| at < unix_now() + RENEW_WITHIN_SECONDS);
+    if is_soon(*expires)
+        && let Some(minutes) = rsts.minutes_left(token).await
+    {
+        *expires = Some(unix_now() + 60 * u64::from(minutes) - 1);
+    }
+    is_soon(*expires)
+}
+
 async fn renew(
     state: &mut State,
+    failures: &mut Failures,
     rsts: &Rsts,
     password: &Password,
 ) -> Result<Arc<Token>, SignInError> {
     let outcome = sign_in(rsts, password).await.map(Arc::new);
+    failures.note(outcome.as_ref().err());
     let next = match &outcome {
         Ok(token) => State::signed_in(token.clone()),
         Err(error) if error.is_rejection() => State::PasswordRejected(error.clone()),
@@ -231,7 +296,7 @@ fn poll_in_background(rsts: Rsts, prompt: Arc<Attempt>) -> State {
         ),
         Attempt::Browser(_) => format!("SAFEGUARD_SIGN_IN: host={host} url={}", prompt.url()),
     };
-    let _ = writeln!(std::io::stderr(), "{line}");
+    Console::Stderr.write(line + "\n");
     let (report, polls) = watch::channel(None);
     let polled = prompt.clone();
     let polling = tokio::spawn(async move {

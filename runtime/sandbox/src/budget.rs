@@ -19,7 +19,8 @@ const IDLE_TICKS: u32 = 200;
 const MAX_TABLE_ENTRIES: usize = 20_000;
 /// Each instance has this much outside the pool, so large calls cannot starve ordinary ones.
 const OWN_BYTES: usize = 4 << 20;
-const POOL_BYTES: usize = 1 << 30;
+/// With the replies that the host holds, this fits the chart's limit of 1 GiB.
+const POOL_BYTES: usize = 720 << 20;
 
 static POOLED: AtomicUsize = AtomicUsize::new(0);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
@@ -77,6 +78,10 @@ impl Budget {
         };
         budget.refill(compute);
         budget
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub(crate) fn refill(&mut self, compute: Duration) {

@@ -17,6 +17,9 @@ pub trait Imports: Any + Send {
 
     fn undoable(&self) -> Undoable;
 
+    /// Whose call this is. None until the appliance has accepted the bearer.
+    fn account(&self) -> Option<String>;
+
     /// The file that the call names for upload.
     fn upload(&self) -> Option<Arc<Upload>>;
 

@@ -8,7 +8,7 @@ use std::{
 
 use sallyport_gate::{Halt, Judgement};
 use sallyport_observe::metrics;
-use tokio::sync::Semaphore;
+
 use wasmtime::{
     Result,
     component::{ComponentNamedList, HasSelf, InstancePre, Lift, Linker, Lower},
@@ -26,12 +26,16 @@ use crate::{
     code::{self, ENGINE, Precompiled},
     convert,
     engine_config::MEMORY_RESERVATION,
+    heavy::{Heavy, LIGHT_BYTES, LIGHT_TIME},
     imports::Imports,
     index::Index,
 };
 
 const HINTS_BYTES: usize = 32 << 20;
 const HINTS_TIME: Duration = Duration::from_secs(1);
+
+/// For a jq program of a caller whom the appliance has not accepted.
+const UNVERIFIED_TIME: Duration = Duration::from_millis(500);
 
 type Linked = LazyLock<Result<InstancePre<Call>>>;
 
@@ -42,9 +46,6 @@ static HINTS: Linked = LazyLock::new(|| {
 });
 static QUERY: Linked = LazyLock::new(|| link(&Linker::new(&ENGINE), code::QUERY));
 
-/// Each program may take a quarter of the shared memory, so the rest wait their turn.
-static JQ_SLOTS: Semaphore = Semaphore::const_new(3);
-
 fn link(linker: &Linker<Call>, code: Precompiled) -> Result<InstancePre<Call>> {
     linker.instantiate_pre(&code.load()?)
 }
@@ -53,6 +54,7 @@ fn link(linker: &Linker<Call>, code: Precompiled) -> Result<InstancePre<Call>> {
 pub(crate) struct Call {
     pub budget: Budget,
     compute: Duration,
+    heavy: Heavy,
     /// Only a tool call has them.
     pub imports: Option<Box<dyn Imports>>,
     /// Fixed at first use, so that operation ids hold for the whole call.
@@ -68,6 +70,7 @@ impl Call {
         Self {
             budget,
             compute,
+            heavy: Heavy::default(),
             imports,
             index: None,
         }
@@ -115,7 +118,12 @@ impl Call {
             .0)
     }
 
-    async fn jq<P: ComponentNamedList + Lower + Send + Sync, R>(
+    fn account(&self) -> Option<String> {
+        self.imports.as_ref()?.account()
+    }
+
+    /// Most programs are light, and wait for nobody. The rest start again once it is their turn.
+    async fn jq<P: ComponentNamedList + Lower + Copy + Send + Sync, R>(
         &mut self,
         name: &str,
         parameters: P,
@@ -123,12 +131,23 @@ impl Call {
     where
         Result<R, String>: Lift + Send + Sync + 'static,
     {
-        let budget = Budget::new(MEMORY_RESERVATION, self.compute);
+        if !self.heavy.has_turn() {
+            let budget = Budget::new(LIGHT_BYTES, LIGHT_TIME);
+            if let Ok(outcome) = self
+                .fresh(&QUERY, budget, ("query", name), parameters)
+                .await
+            {
+                return outcome;
+            }
+            self.heavy.take_turn(self.account()).await;
+        }
+        let time = match self.account() {
+            Some(_) => self.compute,
+            None => self.compute.min(UNVERIFIED_TIME),
+        };
+        let budget = Budget::new(MEMORY_RESERVATION, time);
         self.fresh(&QUERY, budget, ("query", name), parameters).await.unwrap_or_else(|stopped| {
-            Err(format!(
-                "the program was stopped: {stopped}. Check it for endless recursion, or read fewer rows or fields"
-            ))
-        })
+Err(format!("the program was stopped: {stopped}. Read fewer rows or `fields`, and check it for endless recursion")) })
     }
 }
 
@@ -136,6 +155,9 @@ impl types::Host for Call {}
 
 impl http::Host for Call {
     async fn send(&mut self, request: http::Request) -> Result<http::Response, http::Failure> {
+        if self.budget.bytes() > LIGHT_BYTES {
+            self.heavy.take_turn(self.account()).await;
+        }
         convert::answer(match &mut self.imports {
             Some(imports) => {
                 imports
@@ -155,6 +177,8 @@ impl http::Host for Call {
         dry_run: bool,
         expect: Option<String>,
     ) -> http::Report {
+        // A plan may wait minutes for the person, and its rows are bounded.
+        self.heavy = Heavy::default();
         convert::report(match &mut self.imports {
             Some(imports) => imports.apply(convert::order(plan, dry_run, expect)).await,
             None => Halt::from(convert::no_call()).into(),
@@ -307,7 +331,7 @@ impl hints::Host for Call {
 
 impl query::Host for Call {
     async fn check(&mut self, program: String, variables: Vec<String>) -> Result<(), String> {
-        self.jq("check", (program, variables)).await
+        self.jq("check", (&program, &variables[..])).await
     }
 
     async fn run(
@@ -317,7 +341,7 @@ impl query::Host for Call {
         variables: Vec<(String, String)>,
         now: u64,
     ) -> Result<String, String> {
-        let _slot = JQ_SLOTS.acquire().await;
-        self.jq("run", (program, input, variables, now)).await
+        self.jq("run", (&program, &input, &variables[..], now))
+            .await
     }
 }

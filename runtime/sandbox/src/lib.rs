@@ -5,6 +5,7 @@ mod budget;
 mod code;
 pub mod convert;
 mod engine_config;
+mod heavy;
 mod imports;
 mod index;
 mod instance;

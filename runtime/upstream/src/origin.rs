@@ -14,7 +14,8 @@ use hyper_util::{
 use sallyport_gate::{Approved, RawReply};
 use sallyport_observe::metrics;
 use sallyport_policy::{Method, Wire};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use sallyport_turns::{Turn, Turns};
+use sha2::{Digest, Sha256};
 use url::Url;
 use zeroize::Zeroizing;
 
@@ -31,7 +32,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 /// A larger reply waits for a slot, and is unpacked and screened off the threads that calls share.
 const SMALL_BYTES: usize = 512 << 10;
 
-static LARGE_REPLIES: Semaphore = Semaphore::const_new(8);
+const LARGE_REPLIES: usize = 6;
+const LARGE_REPLIES_PER_TOKEN: usize = 3;
 
 /// How requests travel to an appliance.
 #[derive(Clone)]
@@ -47,6 +49,8 @@ pub struct Origin {
     timeout: Duration,
     proxy: Option<Proxy>,
     client: Client<HttpsConnector<Connector>, Full<Bytes>>,
+    /// By the token's digest.
+    large_replies: Turns<Option<[u8; 32]>>,
 }
 
 /// A request of the host's own making: sign-in, the OpenAPI files, `doctor`. No tool's words go in one.
@@ -78,7 +82,7 @@ pub struct OwnReply {
     pub status: u16,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
-    slot: Option<SemaphorePermit<'static>>,
+    slot: Option<Turn>,
 }
 
 impl OwnReply {
@@ -114,6 +118,7 @@ impl Origin {
             base,
             wire,
             timeout: network.timeout,
+            large_replies: Turns::new(LARGE_REPLIES, LARGE_REPLIES_PER_TOKEN),
             client: client.build(
                 tls.enable_http1()
                     .wrap_connector(Connector::new(proxy.as_ref())),
@@ -180,8 +185,10 @@ impl Origin {
         let limit = outgoing
             .max_reply_bytes
             .unwrap_or(self.wire.max_reply_bytes);
+        let token = outgoing.token;
         let request = self.request(outgoing).map_err(|_| WireError::Unsendable)?;
-        let reply = tokio::time::timeout(self.timeout, self.round_trip(request, limit)).await;
+        let reply =
+            tokio::time::timeout(self.timeout, self.round_trip(request, token, limit)).await;
         let reply = reply.unwrap_or(Err(WireError::Timeout(self.timeout)));
         metrics::upstream(reply.as_ref().ok().map(|reply| reply.status));
         reply
@@ -221,6 +228,7 @@ impl Origin {
     async fn round_trip(
         &self,
         request: Request<Full<Bytes>>,
+        token: Option<&Token>,
         limit: usize,
     ) -> Result<OwnReply, WireError> {
         let response = self
@@ -230,6 +238,10 @@ impl Origin {
             .map_err(|error| WireError::from_client(&error))?;
         let (parts, mut incoming) = response.into_parts();
         let (mut body, mut slot) = (Vec::new(), None);
+        let take_slot = || {
+            self.large_replies
+                .take(token.map(|token| Sha256::digest(token.expose()).into()))
+        };
         while let Some(frame) = incoming.frame().await {
             body.extend_from_slice(
                 frame
@@ -240,7 +252,7 @@ impl Origin {
             if body.len() > limit {
                 return Err(WireError::TooLarge(limit));
             } else if body.len() > SMALL_BYTES && slot.is_none() {
-                slot = LARGE_REPLIES.acquire().await.ok();
+                slot = Some(take_slot().await);
             }
         }
         if !body.is_empty()
@@ -252,7 +264,7 @@ impl Origin {
             body = match gunzip(&body, SMALL_BYTES) {
                 Err(WireError::TooLarge(_)) => {
                     if slot.is_none() {
-                        slot = LARGE_REPLIES.acquire().await.ok();
+                        slot = Some(take_slot().await);
                     }
                     tokio::task::spawn_blocking(move || gunzip(&body, limit))
                         .await

@@ -54,5 +54,8 @@ pub enum Audit {
     Verify {
         /// The file that SALLYPORT_AUDIT_FILE names
         file: PathBuf,
+        /// Also check that the lines were written with one of these keys
+        #[arg(long, value_name = "FILE")]
+        seal_key_file: Option<PathBuf>,
     },
 }

@@ -16,13 +16,14 @@ mod seal_key;
 mod serve;
 mod setup;
 mod spelling;
+mod stdio;
 mod unexpanded;
 
-use std::{io::Write, path::Path, process::ExitCode};
+use std::{path::Path, process::ExitCode};
 
 use anyhow::{Result, ensure};
 use clap::CommandFactory;
-use sallyport_observe::{Verified, scrub, verify_audit};
+use sallyport_observe::{Console, Verified, flush_console, scrub, verify_audit};
 use sallyport_sandbox::Precompiled;
 
 pub use crate::command_line::Cli;
@@ -42,15 +43,16 @@ pub fn run(tools: Option<Precompiled>) -> ExitCode {
     if let Command::Safeguard(arguments) = &mut cli.command {
         arguments.proxy().heeds_usual_variables = spelling.program == "safeguard-mcp";
     }
-    execute(cli.command, tools).unwrap_or_else(|error| {
-        let _ = writeln!(
-            std::io::stderr(),
-            "{}: {}",
+    let code = execute(cli.command, tools).unwrap_or_else(|error| {
+        Console::Stderr.write(format!(
+            "{}: {}\n",
             spelling.program,
             scrub(&format!("{error:#}"))
-        );
+        ));
         ExitCode::from(if error.is::<BadSettings>() { 2 } else { 1 })
-    })
+    });
+    flush_console();
+    code
 }
 
 fn execute(command: Command, tools: Option<Precompiled>) -> Result<ExitCode> {
@@ -73,7 +75,10 @@ fn execute(command: Command, tools: Option<Precompiled>) -> Result<ExitCode> {
             Command::Demo(arguments) => demo::run(arguments).await,
             Command::Setup(arguments) => setup::run(&arguments),
             Command::Keygen { output } => seal_key::generate(output.as_deref()),
-            Command::Audit(Audit::Verify { file }) => verify(&file),
+            Command::Audit(Audit::Verify {
+                file,
+                seal_key_file,
+            }) => verify(&file, seal_key_file.as_deref()),
             Command::Edge(command) => edge::run(*command).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -100,18 +105,27 @@ fn check_variables(command: &Command) -> Result<()> {
     }
 }
 
-fn verify(file: &Path) -> Result<ExitCode> {
+fn verify(file: &Path, key_file: Option<&Path>) -> Result<ExitCode> {
+    let seal = key_file.map(seal_key::read).transpose()?;
     let Verified {
         lines,
+        lines_before_key,
         last_hash,
         faults,
-    } = verify_audit(file)?;
+    } = verify_audit(file, seal.as_ref())?;
     ensure!(
         faults.is_empty(),
         "{}\nAll {lines} lines were checked.",
         faults.join("\n")
     );
+    let keyed = match (seal, lines_before_key) {
+        (None, _) => String::new(),
+        (Some(_), 0) => " Every line is keyed.".into(),
+        (Some(_), count) => {
+            format!(" The first {count} were written without a key; the rest are keyed.")
+        }
+    };
     print(&format!(
-        "The chain is intact: {lines} lines. The last line's SHA-256 is {last_hash}."
+        "The chain is intact: {lines} lines.{keyed} The last line's SHA-256 is {last_hash}."
     ))
 }

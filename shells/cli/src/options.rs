@@ -4,7 +4,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Error, Result};
 use clap::{Args, ValueEnum, builder::RangedU64ValueParser};
-use sallyport_gate::MAX_CALL_TIME;
+use sallyport_gate::{MAX_CALL_TIME, Seal};
 use sallyport_host::ServerSettings;
 use sallyport_http::HttpSettings;
 use sallyport_observe::{Audit, Console, LogSettings};
@@ -117,13 +117,17 @@ impl Operations {
         })
     }
 
-    pub fn audit(&self) -> Result<Audit> {
+    pub fn audit(&self, seal: Option<Seal>) -> Result<Audit> {
         self.audit_file
             .as_deref()
-            .map_or_else(|| Ok(Audit::default()), Audit::open)
+            .map_or_else(|| Ok(Audit::default()), |path| Audit::open(path, seal))
     }
 
-    pub fn server_settings(&self, tools: Option<Precompiled>) -> Result<ServerSettings> {
+    pub fn server_settings(
+        &self,
+        tools: Option<Precompiled>,
+        seal: Option<Seal>,
+    ) -> Result<ServerSettings> {
         let limits = Limits {
             compute: Duration::from_secs(self.compute_seconds as u64),
             deadline: MAX_CALL_TIME + TIME_TO_REPORT,
@@ -133,8 +137,8 @@ impl Operations {
         Ok(ServerSettings {
             name,
             version,
-            audit: self.audit()?,
-            seal: None,
+            audit: self.audit(seal.clone())?,
+            seal,
             limits,
             page_url: None,
             is_scripted: false,

@@ -133,10 +133,28 @@ pub fn folder_of(path: &Path) -> &Path {
 
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let prefix = format!(".{}-", path.file_stem().unwrap_or_default().display());
+    remove_abandoned(folder_of(path), &prefix);
     let mut staged = private::stage(folder_of(path), &prefix)?;
     staged.write_all(bytes)?;
     staged.as_file().sync_all()?;
     Ok(staged)
+}
+
+/// A kill between staging and renaming leaves a hidden copy of a secret. A recent one may be another process's.
+fn remove_abandoned(folder: &Path, prefix: &str) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_ours = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.strip_prefix(prefix)?.strip_suffix(".tmp"))
+            .is_some_and(|random| {
+                random.len() == 6 && random.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            });
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if is_ours && age().is_some_and(|age| age.as_secs() >= 10) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// Best effort: the file is in place, so failing now would lose a token that was never shown.

@@ -9,6 +9,10 @@ use sallyport_http::{Listener, Router, serve_metrics};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::stdio::Stdio;
+
+/// Leaves time to answer before the listeners give up on their connections.
+const HTTP_FINISH_TIME: Duration = Duration::from_secs(22);
 /// For a running call to finish. Clients kill a server a few seconds after they ask it to stop.
 pub const FINISH_TIME: Duration = Duration::from_secs(2);
 const SIGN_OUT_TIME: Duration = Duration::from_secs(5);
@@ -48,8 +52,9 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
 
 pub async fn stdio(server: &Arc<Server>) -> Result<ExitCode> {
     let (signal, stop) = (stop_signal()?, CancellationToken::new());
+    let closed = CancellationToken::new();
     let serving = async {
-        let pipes = rmcp::transport::io::stdio_pipes();
+        let pipes = Stdio::open(closed.clone());
         match Handler(server.clone())
             .serve_with_ct(pipes, stop.clone())
             .await
@@ -65,8 +70,11 @@ pub async fn stdio(server: &Arc<Server>) -> Result<ExitCode> {
         }
     };
     let stopping = async {
-        signal.await;
-        server.drain(FINISH_TIME).await;
+        tokio::select! {
+            () = signal => server.drain(FINISH_TIME).await,
+            // Nobody would learn what a call did, so none goes on.
+            () = closed.cancelled() => server.drain(Duration::ZERO).await,
+        }
         // rmcp then writes the replies that it has, and `serving` ends.
         stop.cancel();
         tokio::time::sleep(FINISH_TIME).await;
@@ -110,6 +118,7 @@ pub async fn http(
     signal.await;
     tracing::info!("draining");
     stop.cancel();
-    serving.join_all().await;
+    tokio::join!(router.server().drain(HTTP_FINISH_TIME), serving.join_all());
+    sign_out(router.server()).await;
     Ok(ExitCode::SUCCESS)
 }

@@ -90,37 +90,7 @@ impl Ticket {
         body: &mut Incoming,
         limit: usize,
     ) -> Result<Bytes, Box<Response>> {
-        let too_large = || {
-            reply::text(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                format!("The body is over the limit of {limit} bytes. Split the request.\n"),
-            )
-        };
-        if body.size_hint().lower() > limit as u64 {
-            return Err(too_large().into());
-        }
-        let reading = async {
-            let mut bytes = Vec::new();
-            while let Some(frame) = body.frame().await {
-                let frame = frame
-                    .map_err(|_| reply::text(StatusCode::BAD_REQUEST, "The body ended early.\n"))?;
-                bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
-                if bytes.len() > limit {
-                    return Err(Box::new(too_large()));
-                }
-                self.make_room(bytes.len())?;
-            }
-            Ok::<Bytes, Box<Response>>(bytes.into())
-        };
-        let late = |_| {
-            reply::text(
-                StatusCode::REQUEST_TIMEOUT,
-                "The body did not arrive within 30 seconds.\n",
-            )
-        };
-        tokio::time::timeout(BODY_TIME, reading)
-            .await
-            .map_err(late)?
+        read_body(body, limit, |length| self.make_room(length)).await
     }
 
     /// Claims room for a body that has grown to this size, until the call ends.
@@ -151,6 +121,49 @@ impl Drop for Ticket {
             counts.each.insert(self.who, count - 1);
         }
     }
+}
+
+/// Needs no ticket, so that senders who never finish hold none.
+pub(crate) async fn read_form(body: &mut Incoming) -> Result<Bytes, Box<Response>> {
+    read_body(body, OWN_BYTES, |_| Ok(())).await
+}
+
+async fn read_body(
+    body: &mut Incoming,
+    limit: usize,
+    mut make_room: impl FnMut(usize) -> Result<(), Box<Response>>,
+) -> Result<Bytes, Box<Response>> {
+    let too_large = || {
+        reply::text(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("The body is over the limit of {limit} bytes. Split the request.\n"),
+        )
+    };
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large().into());
+    }
+    let reading = async {
+        let mut bytes = Vec::new();
+        while let Some(frame) = body.frame().await {
+            let frame = frame
+                .map_err(|_| reply::text(StatusCode::BAD_REQUEST, "The body ended early.\n"))?;
+            bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+            if bytes.len() > limit {
+                return Err(Box::new(too_large()));
+            }
+            make_room(bytes.len())?;
+        }
+        Ok::<Bytes, Box<Response>>(bytes.into())
+    };
+    let late = |_| {
+        reply::text(
+            StatusCode::REQUEST_TIMEOUT,
+            "The body did not arrive within 30 seconds.\n",
+        )
+    };
+    tokio::time::timeout(BODY_TIME, reading)
+        .await
+        .map_err(late)?
 }
 
 /// A quarter of any room is kept for callers who have proved themselves.

@@ -4,6 +4,7 @@
 
 mod admission;
 mod connection;
+mod descriptors;
 mod listener;
 mod mcp;
 mod reply;

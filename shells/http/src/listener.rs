@@ -13,11 +13,11 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     connection::{self, HEADER_TIME},
+    descriptors::room_for_connections,
     reply::{self, Response},
     router::Router,
 };
 
-const MAX_CONNECTIONS: usize = 4096;
 /// Under the 30 seconds after which Kubernetes kills a pod.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
 
@@ -93,7 +93,7 @@ impl Listener {
     {
         let (connections, room) = (
             TaskTracker::new(),
-            Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            Arc::new(Semaphore::new(room_for_connections())),
         );
         let accept = async || (room.clone().acquire_owned().await, self.tcp.accept().await);
         while let Some((place, accepted)) = stop.run_until_cancelled(accept()).await {

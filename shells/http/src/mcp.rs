@@ -10,6 +10,7 @@ use rmcp::transport::streamable_http_server::{
 };
 use sallyport_gate::random_text;
 use sallyport_host::{CallContext, Handler, Server};
+use sallyport_policy::{TOO_DENSE, is_too_dense};
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -57,6 +58,9 @@ impl Mcp {
             || serde_json::from_slice::<IgnoredAny>(&body).is_err()
         {
             return parse_error("the body must be one JSON-RPC message");
+        }
+        if is_too_dense(&body) {
+            return parse_error(TOO_DENSE);
         }
         head.headers.remove(header::AUTHORIZATION);
         head.headers.insert(

@@ -11,14 +11,12 @@ use sallyport_perimeter::{Denial, Peer, Perimeter, Socket};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    admission::{Admission, Who},
+    admission::{Admission, Who, read_form},
     mcp::Mcp,
     reply::{self, Response},
     safeguard::Relay,
     safeline,
 };
-
-const MAX_FORM_BYTES: usize = 64 << 10;
 
 pub struct HttpSettings {
     pub perimeter: Perimeter,
@@ -42,6 +40,8 @@ pub struct Router {
     perimeter: Perimeter,
     bridge: Option<Bridge>,
     page: Option<PersonsPage>,
+    /// Apart from that of `/mcp`, so that calls cannot keep people from signing in.
+    page_admission: Admission,
     mcp: Mcp,
 }
 
@@ -106,8 +106,13 @@ impl Router {
             perimeter,
             bridge: None,
             page: None,
+            page_admission: Admission::new(max_calls, max_calls_per_caller),
             mcp,
         }
+    }
+
+    pub fn server(&self) -> &Server {
+        &self.mcp.server
     }
 
     pub(crate) async fn answer(
@@ -191,8 +196,8 @@ impl Router {
         body: &mut Incoming,
         peer: Peer,
     ) -> Result<Response, Box<Response>> {
-        let mut ticket = self.mcp.admission.enter(Who::Unverified(peer.address))?;
-        let request = Request::from_parts(head, ticket.read_body(body, MAX_FORM_BYTES).await?);
+        let request = Request::from_parts(head, read_form(body).await?);
+        let _ticket = self.page_admission.enter(Who::Unverified(peer.address))?;
         // The person's page goes first, to claim its own sign-ins at the callback that it shares with the bridge.
         let mut response = None;
         if let Some(page) = &self.page {

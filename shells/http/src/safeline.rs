@@ -86,6 +86,9 @@ pub(crate) async fn answer(
 
 /// v2 answers an `initialize` that lacks its parameters, and probes rely on that, as it has no health route.
 fn completed_initialize(body: Bytes) -> Bytes {
+    if sallyport_policy::is_too_dense(&body) {
+        return body;
+    }
     let mut message: Value = serde_json::from_slice(&body).unwrap_or_default();
     let given = &message["params"];
     // From 2026-07-28 on there is no such method.

@@ -5,7 +5,7 @@ use std::{
     env::consts::EXE_EXTENSION,
     io::{BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
-    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio},
     sync::{Arc, Mutex},
     thread::{self, JoinHandle},
 };
@@ -136,7 +136,15 @@ impl Program {
         process
     }
 
-    pub(crate) fn spawn(&self) -> (Process, ChildStdin, ChildStdout) {
+    /// Starts it with its stdin and stdout in the caller's hands.
+    pub fn spawn(&self) -> (Process, ChildStdin, ChildStdout) {
+        let (mut process, input, output, errors) = self.spawn_unread();
+        process.readers.push(collect(errors, process.log.clone()));
+        (process, input, output)
+    }
+
+    /// The same, with stderr too.
+    pub fn spawn_unread(&self) -> (Process, ChildStdin, ChildStdout, ChildStderr) {
         let mut command = Command::new(&self.binary);
         system::prepare(command.env_clear(), self.folder.path());
         command
@@ -149,22 +157,18 @@ impl Program {
             .stderr(Stdio::piped())
             .spawn()
             .expect("the binary is built");
-        let (input, output, log) = (
+        let (input, output, errors) = (
             child.stdin.take().unwrap(),
             child.stdout.take().unwrap(),
-            Arc::<Mutex<String>>::default(),
+            child.stderr.take().unwrap(),
         );
-        let readers = vec![collect(child.stderr.take().unwrap(), log.clone())];
-        (
-            Process {
-                child,
-                log,
-                readers,
-                _folder: self.folder.clone(),
-            },
-            input,
-            output,
-        )
+        let process = Process {
+            child,
+            log: Arc::default(),
+            readers: Vec::new(),
+            _folder: self.folder.clone(),
+        };
+        (process, input, output, errors)
     }
 }
 

@@ -36,7 +36,9 @@ pub fn run(arguments: &Arguments, context: &Context) -> Answer {
         (None, None, Some(id)) => Plan::Resume(id),
         _ => return Err("Give one of `steps`, `undo` and `resume`.".into()),
     };
-    let report = http::apply(&plan, is_dry_run, expect.as_deref());
+    let mut report = http::apply(&plan, is_dry_run, expect.as_deref());
+    // The rest of a plan waits in memory, and `call` ends with this result.
+    report.resume.take_if(|_| context.settings.terminal);
     Ok(answer::outcome(&plan, report, is_dry_run, planner.notices))
 }
 

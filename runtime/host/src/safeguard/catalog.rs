@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures_util::future::join_all;
@@ -36,6 +36,8 @@ struct Fetched {
     /// Kept only while another is missing.
     specs: Vec<Spec>,
     is_complete: bool,
+    /// When a load last failed for a reason that no other token would mend.
+    outage: Option<(Instant, CatalogError)>,
 }
 
 impl Catalog {
@@ -54,13 +56,19 @@ impl Catalog {
         self.needs_token.load(Ordering::Relaxed)
     }
 
-    /// Loads what is missing. One load runs at a time.
+    /// Loads what is missing. One load runs at a time, and those who waited for it share its failure.
     pub(crate) async fn load(
         &self,
         rsts: &Rsts,
         token: Option<&Token>,
     ) -> Result<(), CatalogError> {
+        let asked = Instant::now();
         let mut fetched = self.fetched.lock().await;
+        if let Some((ended, error)) = &fetched.outage
+            && asked < *ended
+        {
+            return Err(error.clone());
+        }
         let mut outcome = self.round(&mut fetched, rsts, token).await;
         for pause in QUICK_RETRIES {
             if matches!(
@@ -77,6 +85,19 @@ impl Catalog {
             matches!(outcome, Err(CatalogError::NeedsToken)),
             Ordering::Relaxed,
         );
+        let is_outage = |error: &CatalogError| {
+            !matches!(
+                error,
+                CatalogError::NeedsToken
+                    | CatalogError::TokenRejected
+                    | CatalogError::Wire(WireError::Distrusted(_))
+            )
+        };
+        fetched.outage = outcome
+            .clone()
+            .err()
+            .filter(is_outage)
+            .map(|error| (Instant::now(), error));
         *self.failure.lock() = outcome.clone().err();
         outcome
     }

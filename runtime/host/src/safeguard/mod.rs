@@ -155,6 +155,14 @@ impl Appliances for Arc<Vault> {
     }
 
     async fn connect(&self, call: &mut CallState, need: Need) -> Result<Destination, Stop> {
+        if let Some(now) = self.tokens_for(call).map(TokenStore::sign_outs)
+            && *call.sign_outs.get_or_insert(now) != now
+        {
+            return Err(Stop::Unavailable(
+                "Nothing more was sent: a sign-out ended the sign-in during this call.".into(),
+            ));
+        }
+        call.is_signing_out = need == Need::HeldToken;
         let token = match (need, self.tokens_for(call)) {
             (Need::NoToken, _) => None,
             (Need::HeldToken, Some(tokens)) => Some(tokens.held().await.ok_or(Stop::SignedOut)?),
@@ -180,11 +188,14 @@ impl Appliances for Arc<Vault> {
     }
 
     async fn drop_token(&self, call: &CallState, token: &Arc<Token>) -> bool {
-        let Some(tokens) = self.tokens_for(call) else {
+        let (Some(tokens), Some(rsts)) = (self.tokens_for(call), self.rsts()) else {
             return false;
         };
-        tokens.forget(token).await;
-        true
+        if call.is_signing_out {
+            tokens.note_sign_out(token).await;
+            return true;
+        }
+        tokens.note_rejection(&rsts, token).await
     }
 
     async fn catalog(&self, call: &mut CallState) -> Result<Arc<Index>, String> {

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use sallyport_policy::MASK;
+use sallyport_policy::{MASK, is_too_dense};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -188,6 +188,13 @@ impl<'a> Masker<'a> {
 
     fn mask_text(&mut self, name: &str, text: &mut String) {
         self.mask_echoes(name, text);
+        if is_container(text) && is_too_dense(text.as_bytes()) {
+            if self.may_apply(text) {
+                self.fields.insert(name.to_owned());
+                self.secrets.push(std::mem::replace(text, MASK.into()));
+            }
+            return;
+        }
         // Audit snapshots and some echoes are JSON inside a string.
         let embedded = is_container(text).then(|| serde_json::from_str::<Value>(text).ok());
         match embedded.flatten() {

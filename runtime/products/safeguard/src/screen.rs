@@ -1,8 +1,13 @@
 //! Decides what of a reply a component may see.
 
-use sallyport_policy::{Body, Effects, Reply, Route, Screened, Secret, describe_body};
-use serde::de::IgnoredAny;
-use serde_json::Value;
+use sallyport_policy::{
+    Body, Effects, Reply, Route, Screened, Secret, describe_body, is_too_dense,
+};
+use serde::{
+    Deserializer,
+    de::{Error, IgnoredAny, SeqAccess, Visitor},
+};
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     mask::Masker,
@@ -63,6 +68,11 @@ pub(crate) fn screen(route: &Route, reply: Reply<'_>) -> Screened {
         ))
     } else if echoes.is_empty() && !masker.may_apply(&text) {
         Some(Body::Json(text))
+    } else if text.trim_start().starts_with('[') {
+        serde_json::Deserializer::from_str(&text)
+            .deserialize_seq(RowByRow(&mut masker))
+            .ok()
+            .map(Body::Json)
     } else {
         masked_json(&text, succeeded, &mut masker)
     };
@@ -87,9 +97,41 @@ fn credential(route: &Route, content_type: &str, bytes: Vec<u8>) -> Body {
     }
 }
 
-/// None if it is nested too deeply to be masked.
+/// Masks a list with the tree of only one row in memory at a time.
+struct RowByRow<'a, 'b>(&'a mut Masker<'b>);
+
+impl<'text> Visitor<'text> for RowByRow<'_, '_> {
+    type Value = String;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("a list")
+    }
+
+    fn visit_seq<Rows: SeqAccess<'text>>(self, mut rows: Rows) -> Result<String, Rows::Error> {
+        let mut list = String::from("[");
+        while let Some(row) = rows.next_element::<&RawValue>()? {
+            if list.len() > 1 {
+                list.push(',');
+            }
+            let mut row = tree_of(row.get())
+                .ok_or_else(|| Error::custom("a row is too deep or too dense"))?;
+            self.0.mask(&mut row);
+            list += &row.to_string();
+        }
+        Ok(list + "]")
+    }
+}
+
+/// None if it is too deep or too dense to be masked.
+fn tree_of(json: &str) -> Option<Value> {
+    if is_too_dense(json.as_bytes()) {
+        return None;
+    }
+    serde_json::from_str(json).ok()
+}
+
 fn masked_json(text: &str, succeeded: bool, masker: &mut Masker) -> Option<Body> {
-    let mut value: Value = serde_json::from_str(text).ok()?;
+    let mut value = tree_of(text)?;
     // Validation messages are filed under the field's name, and are no value of it.
     let messages = value
         .get_mut("ModelState")

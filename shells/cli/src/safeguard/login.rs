@@ -64,10 +64,20 @@ pub async fn sign_in(rsts: &Rsts, listen: Option<SocketAddr>) -> Result<Token> {
 impl Login {
     pub async fn run(self, rsts: &Rsts, listen: Option<SocketAddr>) -> Result<ExitCode> {
         let token = sign_in(rsts, listen).await?;
-        if let Some(Err(error)) = self.output.as_deref().map(|path| save(path, &token)) {
+        if let Err(error) = self.hand_over(rsts, &token) {
             // Nobody will ever hold this token, so it should not stay valid.
-            let _ = rsts.revoke(&token).await;
-            return Err(error);
+            let fate = match rsts.revoke(&token).await {
+                Ok(_) => "was revoked",
+                Err(_) => "stays valid until it expires",
+            };
+            return Err(error.context(format!("the token could not be handed over, and {fate}")));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn hand_over(&self, rsts: &Rsts, token: &Token) -> Result<ExitCode> {
+        if let Some(path) = &self.output {
+            save(path, token)?;
         }
         let expiry = token
             .expires()

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use sallyport_demo::Simulator;
+use sallyport_gate::Seal;
 use sallyport_host::{Identity, LinkState, SafeguardServer, SafeguardSettings, ServerSettings};
 use sallyport_http::Router;
 use sallyport_oauth::ReturnBy;
@@ -39,7 +40,7 @@ impl Start {
     pub fn rsts(&self) -> Result<Rsts> {
         self.arguments.connection.rsts(
             self.app_settings()?.ignore_ssl,
-            self.arguments.operations.audit()?,
+            self.arguments.operations.audit(self.seal()?)?,
         )
     }
 
@@ -49,7 +50,6 @@ impl Start {
             guard_rails,
             folders,
             operations,
-            relay,
             http,
             ..
         } = &self.arguments;
@@ -67,11 +67,7 @@ impl Start {
                 set.unwrap_or_default()
             );
         }
-        let seal = relay
-            .seal_key_file
-            .as_deref()
-            .map(seal_key::read)
-            .transpose()?;
+
         let safeguard = SafeguardSettings {
             host: connection.host.clone(),
             trust: connection.trust(app.ignore_ssl),
@@ -92,10 +88,9 @@ impl Start {
         };
         Ok((
             ServerSettings {
-                seal,
                 journal,
                 files: folders.files(*http)?,
-                ..operations.server_settings(self.tools)?
+                ..operations.server_settings(self.tools, self.seal()?)?
             },
             safeguard,
         ))
@@ -147,6 +142,15 @@ impl Start {
             tracing::info!("no change can be undone, since SALLYPORT_JOURNAL_DIR is not set");
         }
         serve::http(router, listeners, web.metrics_listen, stop).await
+    }
+
+    fn seal(&self) -> Result<Option<Seal>> {
+        self.arguments
+            .relay
+            .seal_key_file
+            .as_deref()
+            .map(seal_key::read)
+            .transpose()
     }
 
     fn password(&self) -> Option<Password> {

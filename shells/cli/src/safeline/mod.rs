@@ -22,14 +22,16 @@ use self::{
 };
 use crate::{call, output::print, serve};
 
+const TOKEN_NOT_SHOWN: &str = "the state file holds a token that could not be shown; run `auth rotate` for one that you can see";
+
 pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result<ExitCode> {
     arguments.proxy.is_off = arguments.demo.is_on();
     let call = match arguments.command.take() {
         Some(Command::Auth(Auth::Init)) => {
-            return print(&auth_state::init(arguments.state_file())?);
+            return print(&auth_state::init(arguments.state_file())?).context(TOKEN_NOT_SHOWN);
         }
         Some(Command::Auth(Auth::Rotate)) => {
-            return print(&auth_state::rotate(arguments.state_file())?);
+            return print(&auth_state::rotate(arguments.state_file())?).context(TOKEN_NOT_SHOWN);
         }
         Some(Command::Doctor) => return doctor::run(&arguments).await,
         Some(Command::Call(call)) => Some(call),
@@ -65,7 +67,7 @@ pub async fn run(mut arguments: Arguments, tools: Option<Precompiled>) -> Result
     let settings = ServerSettings {
         name: config.name.clone(),
         version: config.version.clone(),
-        ..arguments.operations.server_settings(tools)?
+        ..arguments.operations.server_settings(tools, None)?
     };
     let server = safeline_server(settings, instances, config.tools.clone()).await?;
     match call {

@@ -23,6 +23,7 @@ services:
       # Passed on when set.
       MCP_TLS_CERT:
       MCP_TLS_KEY:
+      SALLYPORT_PROXY:
       SALLYPORT_ALLOWED_HOSTS:
       SALLYPORT_ALLOWED_ORIGINS:
       SALLYPORT_MAX_CALLS:

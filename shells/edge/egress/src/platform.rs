@@ -221,8 +221,9 @@ impl Platform for Edge {
         Box::new(())
     }
 
-    async fn sleep(&mut self, time: Duration) {
+    async fn sleep(&mut self, time: Duration) -> Result<(), Stop> {
         Deadline::after(time).sleep();
+        Ok(())
     }
 
     fn elapsed(&self) -> Duration {

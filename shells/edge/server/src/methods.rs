@@ -10,7 +10,7 @@ use crate::{
         self, Era, Error, INTERNAL_ERROR, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND,
         METHOD_NOT_FOUND, Request, VERSIONS,
     },
-    toolset::{Listing, TokenRejected, Toolset},
+    toolset::{TokenRejected, Toolset},
 };
 
 pub fn answer(request: &Request, toolset: &Toolset, bearer: &str) -> Response {
@@ -53,13 +53,13 @@ fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
     Ok(match (request.method.as_str(), request.era) {
         ("initialize", Era::Legacy) => json!({
             "protocolVersion": protocol::negotiate(&params["protocolVersion"]),
-            "capabilities": capabilities(&listing),
+            "capabilities": capabilities(),
             "serverInfo": protocol::identity(),
             "instructions": listing.instructions,
         }),
         ("server/discover", Era::Modern) => json!({
             "supportedVersions": VERSIONS,
-            "capabilities": capabilities(&listing),
+            "capabilities": capabilities(),
             "instructions": listing.instructions,
         }),
         ("ping", Era::Legacy) => json!({}),
@@ -94,17 +94,8 @@ fn look_up(request: &Request, toolset: &Toolset) -> Result<Value, Error> {
     })
 }
 
-fn capabilities(listing: &Listing) -> Value {
-    let mut capabilities = json!({"tools": {}});
-    for (name, entries) in [
-        ("resources", &listing.resources),
-        ("prompts", &listing.prompts),
-    ] {
-        if !entries.is_empty() {
-            capabilities[name] = json!({});
-        }
-    }
-    capabilities
+fn capabilities() -> Value {
+    json!({"prompts": {}, "resources": {}, "tools": {}})
 }
 
 /// The listed entry whose `key` is `wanted`, with its Markdown.

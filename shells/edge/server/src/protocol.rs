@@ -60,6 +60,10 @@ impl Error {
 
 /// The error is the whole response to a message that no method answers, a notification included.
 pub fn read(head: &Head, body: &[u8]) -> Result<Request, Response> {
+    if sallyport_policy::is_too_dense(body) {
+        let why = format!("Parse error: {}", sallyport_policy::TOO_DENSE);
+        return Err(Error::new(PARSE_ERROR, &why).response(400, &Value::Null));
+    }
     let Some(mut message) = serde_json::from_slice::<Value>(body)
         .ok()
         .filter(Value::is_object)

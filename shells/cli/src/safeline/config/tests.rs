@@ -32,7 +32,13 @@ fn load(saved: impl AsRef<[u8]>, overrides: &Overrides) -> anyhow::Result<Config
 }
 
 fn loaded(saved: impl AsRef<[u8]>) -> Config {
-    load(saved, &Overrides::default()).unwrap()
+    let mut config = load(saved, &Overrides::default()).unwrap();
+    // Each load has a scratch folder of its own.
+    config
+        .instances
+        .iter_mut()
+        .for_each(|instance| instance.token_file = None);
+    config
 }
 
 fn second(fields: &str) -> String {

@@ -1,0 +1,185 @@
+//! One caller, known or not, cannot take the server from the others.
+
+use std::{fs, thread};
+
+use sallyport_test_support::{CANARY, Era, Fault, Vault, eventually, json};
+
+use crate::{JSON, answer, ask_who, open, ready, stop, who};
+
+#[test]
+fn a_message_of_two_million_zeros_is_refused() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[]);
+    let ping = format!(
+        r#"{{"jsonrpc":"2.0","id":1,"method":"ping","params":{{"a":[{}0]}}}}"#,
+        "0,".repeat(2_000_000)
+    );
+    let refused = server.fetch(
+        "POST",
+        "/mcp",
+        &[JSON, ("authorization", "Bearer x")],
+        &ping,
+    );
+    assert!(
+        refused.status == 400 && refused.body.contains("too many small values"),
+        "{}",
+        refused.body
+    );
+}
+
+#[test]
+fn a_dense_reply_is_masked_row_by_row_or_withheld() {
+    let vault = Vault::start();
+    let mut client = vault.client();
+    let (zeros, secret) = (
+        "[0],".repeat(100_000),
+        format!(r#"{{"Password":"{CANARY}"}}"#),
+    );
+    for (body, expected) in [
+        (format!("[{secret},{zeros}0]"), "masked by Sallyport"),
+        (format!(r#"{{"Rows":[{secret},{zeros}0]}}"#), "bytes"),
+        (
+            json!({"OldValue": format!("[{secret},{zeros}0]")}).to_string(),
+            "masked by Sallyport",
+        ),
+    ] {
+        vault.inject(Fault::on("/v4/Assets", 1, answer(200, &body)));
+        let text = client.get("/v4/Assets", "").text;
+        assert!(text.contains(expected) && !text.contains(CANARY), "{text}");
+    }
+}
+
+#[test]
+fn an_unverified_bearer_gets_little_computing() {
+    let vault = Vault::start();
+    // With this limit, a program that got it would outlast the test's patience.
+    let server = ready(&vault, &[("SALLYPORT_COMPUTE_SECONDS", "300")]);
+    let endless = json!({"jq": "last(range(1e18))"});
+    server
+        .client(Era::Modern, "x")
+        .execute("GET", "/v4/Status", endless)
+        .fails_with("time limit");
+    vault.clear();
+    let arguments =
+        json!({"method": "POST", "path": "/v4/Users", "dryRun": true, "body": "x".repeat(1 << 20)});
+    let refused = server.client(Era::Modern, "x").post(
+        "tools/call",
+        json!({"name": "Safeguard_Execute", "arguments": arguments}),
+        &[],
+    );
+    assert_eq!(
+        (refused.status, vault.routes()),
+        (401, vec!["GET /v4/Me".to_owned()])
+    );
+}
+
+#[test]
+fn one_users_endless_programs_keep_no_other_user_waiting() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[("SALLYPORT_COMPUTE_SECONDS", "300")]);
+    let arguments = json!({"method": "GET", "path": "/v4/Me", "jq": "last(range(1e18))"});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "Safeguard_Execute", "arguments": arguments}}).to_string();
+    let head = || {
+        crate::head(
+            &vault.token("operator"),
+            &format!("content-length: {}", call.len()),
+        )
+    };
+    let _running: Vec<_> = (0..4).map(|_| open(&server, &(head() + &call))).collect();
+    eventually("all four have their rows", || vault.requests().len() == 4);
+    let heavy = json!({"jq": "[range(400000) | tostring] | length"});
+    assert_eq!(
+        server
+            .client(Era::Modern, &vault.token("admin"))
+            .execute("GET", "/v4/Me", heavy)
+            .json()["data"],
+        400_000
+    );
+}
+
+#[test]
+fn a_flood_of_strangers_is_summed_up_in_the_audit() {
+    let vault = Vault::start();
+    let path = vault.program.path("audit");
+    let server = ready(&vault, &[("SALLYPORT_AUDIT_FILE", &path)]);
+    for _ in 0..200 {
+        assert_eq!(ask_who(&server, "x", &[]).status, 401);
+    }
+    who(&server, &vault.token("admin"));
+    stop(server);
+    let lines: Vec<serde_json::Value> = fs::read_to_string(path)
+        .unwrap()
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
+    let count = |caller: &str| {
+        lines
+            .iter()
+            .filter(|line| line["caller"].as_str().unwrap().starts_with(caller))
+            .count() as u64
+    };
+    let summed: u64 = lines.iter().filter_map(|line| line["count"].as_u64()).sum();
+    assert!(count("unverified:") <= 40);
+    assert_eq!((count("unverified:") + summed, count("user:")), (200, 1));
+}
+
+#[test]
+fn unfinished_forms_keep_nobody_from_signing_in() {
+    let vault = Vault::start();
+    let server = ready(&vault, &[("SALLYPORT_MAX_CALLS", "8")]);
+    let unfinished = "POST /register HTTP/1.1\r\nhost: localhost\r\nexpect: 100-continue\r\ncontent-length: 99\r\n\r\n";
+    let mut held: Vec<_> = (0..20).map(|_| open(&server, unfinished)).collect();
+    for stream in &mut held {
+        let mut status = [0; 12];
+        std::io::Read::read_exact(stream, &mut status).unwrap();
+        assert_eq!(&status, b"HTTP/1.1 100");
+    }
+    let client = json!({"redirect_uris": ["http://localhost/callback"]}).to_string();
+    assert_eq!(
+        server.fetch("POST", "/register", &[JSON], &client).status,
+        201
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_low_limit_on_descriptors_is_raised() {
+    let vault = Vault::start();
+    let script = format!(
+        "ulimit -S -n 64; exec '{}' safeguard --http --urls http://127.0.0.1:0",
+        vault.program.binary().display()
+    );
+    let server = sallyport_test_support::HttpServer::start(&vault.program.shell(&script));
+    let _idle: Vec<_> = (0..100).map(|_| open(&server, "")).collect();
+    let name = server.client(Era::Modern, &vault.token("admin")).execute(
+        "GET",
+        "/v4/Me",
+        json!({"jq": ".Name"}),
+    );
+    assert_eq!(name.json()["data"], "admin");
+    assert!(!stop(server).contains("cannot accept"));
+}
+
+#[test]
+fn a_stop_while_a_task_is_followed_answers_with_the_next_call() {
+    let vault = Vault::start();
+    vault.configure(|behaviour| behaviour.task_polls = 9999);
+    let server = ready(&vault, &[]);
+    let mut client = server.client(Era::Modern, &vault.token("admin"));
+    let following = thread::spawn(move || {
+        client.execute(
+            "POST",
+            "/v4/AssetAccounts/1/CheckPassword",
+            json!({"waitSeconds": 60}),
+        )
+    });
+    eventually("the task is started", || !vault.writes().is_empty());
+    stop(server);
+    let reply = following.join().unwrap();
+    assert!(
+        reply.json()["meta"]["task"]["next_call"].is_object()
+            && reply.text.contains("shutting down"),
+        "{}",
+        reply.text
+    );
+}
