@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import contenders
 from calls import WrongReply
-from steady import Finding, Findings, endurance, faults, growth, limits, neighbours
+from steady import Finding, Findings, endurance, fairness, faults, growth, limits, neighbours
 
 import harness
 
@@ -24,6 +24,9 @@ CHECKS = {
         neighbours.spinners,
         neighbours.hoarders,
         neighbours.slow_clients,
+        fairness.reports,
+        fairness.dense_reply,
+        fairness.unread_stdout,
         growth.large_specs,
         growth.large_replies,
         growth.many_pages,

@@ -63,7 +63,10 @@ def secret_field_reaches_the_model(server):
 
 @differs("A write replies with the id", vendor=True, ours=False)
 def write_gives_the_whole_entity(server):
-    return "PrimaryAuthenticationProvider" in server.result("Execute", method="POST", path="/v4/Users", body=json.dumps(NEW_USER))["data"]
+    return (
+        "PrimaryAuthenticationProvider"
+        in server.result("Execute", method="POST", path="/v4/Users", body=json.dumps(NEW_USER))["data"]
+    )
 
 
 @differs("leaves out empty members", vendor=True, ours=False)
