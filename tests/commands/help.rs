@@ -1,7 +1,5 @@
 //! What a newcomer reads first: help, the version, completions and the errors of a mistyped command line.
 
-use std::process::Command;
-
 use clap::CommandFactory;
 use sallyport_test_support::Program;
 
@@ -115,6 +113,7 @@ fn completions_know_the_flags_in_every_shell() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn bash_completes_a_subcommand() {
     let program = Program::default();
@@ -124,7 +123,7 @@ fn bash_completes_a_subcommand() {
     );
     let complete = r#"source "$0"; COMP_WORDS=(sallyport safeguard doc); COMP_CWORD=2
         _sallyport sallyport doc safeguard; echo "${COMPREPLY[@]}""#;
-    let output = Command::new("bash")
+    let output = std::process::Command::new("bash")
         .args(["-c", complete, &script])
         .output()
         .unwrap();

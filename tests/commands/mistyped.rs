@@ -17,6 +17,10 @@ fn a_variable_that_is_nearly_a_setting_stops_the_start() {
         ("SALLYPORT_POLICY", "SALLYPORT_POLICY_FILE"),
         ("SAFEGUARD_PASWORD", "SAFEGUARD_PASSWORD"),
     ] {
+        // Windows ignores the case of a variable's name.
+        if cfg!(windows) && name.eq_ignore_ascii_case(meant) {
+            continue;
+        }
         let ended = vault.program.env(&[(name, "hunter2")]).run("");
         assert!(
             !ended

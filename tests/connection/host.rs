@@ -1,7 +1,5 @@
 //! The appliance's address: as people type it, or as the person answers when none is set.
 
-use std::net::TcpListener;
-
 use sallyport_test_support::{Client, Era, Vault, json};
 
 use crate::{ERAS, connect};
@@ -22,9 +20,11 @@ fn a_host_works_as_people_type_it() {
     }
 }
 
+// Windows lets no IPv6 socket reach an IPv4 address.
+#[cfg(unix)]
 #[test]
 fn an_ipv6_address_is_reached_and_checked_against_the_certificate() {
-    if TcpListener::bind("[::1]:0").is_err() {
+    if std::net::TcpListener::bind("[::1]:0").is_err() {
         return eprintln!("skipped: this machine has no IPv6");
     }
     let vault = Vault::start();

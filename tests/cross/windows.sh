@@ -17,11 +17,6 @@ set_up() {
     -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
 }
 
-# Ctrl+Break needs a console, which Wine gives only to a program that has a terminal.
-in_terminal() {
-  script --quiet --return --command "$(printf '%q ' "$@")" /dev/null
-}
-
 check_launcher() {
   local work=target/cross/npm-windows
   rm -rf $work
@@ -31,7 +26,6 @@ check_launcher() {
 }
 
 set_up
-cargo test --workspace --locked --target $target --tests --no-run
-in_terminal cargo test --workspace --locked --target $target --tests --no-fail-fast "$@"
+cargo test --workspace --locked --target $target --tests --no-fail-fast "$@"
 wine "$binary" demo </dev/null | tail -n 5
 check_launcher

@@ -313,7 +313,7 @@ fn a_lock_that_another_process_holds_stalls_no_read_and_loses_no_line() {
     assert_eq!(server.fetch("GET", "/healthz", &[], "").status, 200);
     assert_eq!(events(&path), [""; 0]);
     assert!(!server.process.log().contains("the audit file is behind"));
-    holder.unlock().unwrap();
+    drop(holder);
     server.process.terminate();
     assert_eq!(server.process.wait(), Some(0));
     assert_eq!(events(&path), vec!["GET Me sent 200"; calls]);

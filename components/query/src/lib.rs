@@ -1,6 +1,7 @@
 //! jq over rows that are already masked. The host bounds its time and memory.
 
 mod glue;
+mod input;
 
 use jaq_core::{
     Compiler, Ctx, Filter, Vars, data,
@@ -27,13 +28,10 @@ pub fn run(
 ) -> Result<String, String> {
     let (names, texts): (Vec<_>, Vec<_>) = variables.into_iter().unzip();
     let filter = compile(program, &names)?;
-    let parse = |json: String| {
-        jaq_json::read::parse_single(json.as_bytes()).map_err(|error| error.to_string())
-    };
-    let rows = parse(input)?;
+    let rows = input::parse(input)?;
     let values = [Ok(Val::from(now as usize))]
         .into_iter()
-        .chain(texts.into_iter().map(parse));
+        .chain(texts.into_iter().map(input::parse));
     let values = values.collect::<Result<Vec<_>, _>>()?;
     let context = Ctx::<Data>::new(&filter.lut, Vars::new(values));
     let mut outputs = Vec::new();

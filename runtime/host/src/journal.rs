@@ -48,7 +48,10 @@ impl JournalFolder {
         }
         *last = Some(Instant::now());
         drop(last);
-        let folders = fs::read_dir(&self.root).into_iter().flatten().flatten();
+        let folders = fs::read_dir(&self.root)
+            .into_iter()
+            .flatten()
+            .map_while(Result::ok);
         // The operator may have named a folder that holds other things.
         let is_ours =
             |name: &str| name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -118,7 +121,10 @@ fn store(mut file: File, text: &str) -> io::Result<()> {
 
 /// Each with the time of its last line.
 fn journals(folder: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map_while(Result::ok);
     let dated =
         entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.modified().ok()?)));
     dated.filter(|(path, _)| {

@@ -238,7 +238,8 @@ impl Writer {
             locked?;
         }
         chain::append(&file, line.time, line.fields, self.seal.as_ref())?;
-        file.unlock()?;
+        // The line is written whatever this says, and closing the file also unlocks it.
+        let _ = file.unlock();
         Ok(file)
     }
 }

@@ -142,7 +142,11 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 
 /// A kill between staging and renaming leaves a hidden copy of a secret. A recent one may be another process's.
 fn remove_abandoned(folder: &Path, prefix: &str) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map_while(Result::ok)
+    {
         let is_ours = entry
             .file_name()
             .to_str()

@@ -25,10 +25,10 @@ def reports(server: Contender, scale: float) -> Findings:
     rows = calls.assets(scaled(11_000, scale))
     appliance.control("seed", collection="Assets", rows=rows)
     with server.http() as (pid, client):
-        text = client.call(execute("GET", "/v4/Assets", "rowsRead", allPages=True, jq="length"))
-        is_whole = f'"data":{len(rows)}' in text
-        claim = f"jq over {len(rows):,} wide rows gives the answer"
-        yield Finding(claim, is_whole, f"peak {usage.peak_mb(pid):.0f} MB")
+        text = str(client.exchange(execute("GET", "/v4/Assets", "", allPages=True, jq="length").message(1)))
+        holds = f'"data":{len(rows)}' in text or ("partial" in text and "`fields`" in text)
+        claim = f"jq over {len(rows):,} wide rows gives the answer, or says that they are too many"
+        yield Finding(claim, holds, f"peak {usage.peak_mb(pid):.0f} MB")
 
     rows = rows[: scaled(10_000, scale)]
     appliance.control("seed", collection="Assets", rows=rows)

@@ -216,7 +216,7 @@ impl Process {
 
     /// SIGTERM, or Ctrl+Break on Windows.
     pub fn terminate(&self) {
-        system::ask_to_stop(self.id());
+        system::ask_to_stop(&self.child);
     }
 
     /// The exit code, or none if a signal ended it.

@@ -1,6 +1,11 @@
 //! What the tests do differently on Linux and macOS.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    process::{Child, Command},
+};
 
 /// Whether only its owner can open this file or folder.
 pub fn is_private(path: impl AsRef<Path>) -> bool {
@@ -21,7 +26,8 @@ pub(crate) fn prepare(command: &mut Command, folder: &Path) {
     command.env("XDG_STATE_HOME", folder.join("state"));
 }
 
-pub(crate) fn ask_to_stop(id: u32) {
+pub(crate) fn ask_to_stop(child: &Child) {
+    let id = child.id();
     let sent = Command::new("sh")
         .args(["-c", &format!("kill -TERM {id}")])
         .status();

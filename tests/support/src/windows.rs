@@ -5,20 +5,22 @@
 )]
 
 use std::{
-    os::windows::{ffi::OsStrExt, process::CommandExt},
+    os::windows::{ffi::OsStrExt, io::AsRawHandle},
     path::Path,
-    process::Command,
+    process::{Child, Command},
     ptr::null_mut,
 };
 
 use windows_sys::Win32::{
+    Foundation::FARPROC,
     Security::{
         Authorization::ConvertSecurityDescriptorToStringSecurityDescriptorW,
         DACL_SECURITY_INFORMATION, GetFileSecurityW, OWNER_SECURITY_INFORMATION,
     },
     System::{
-        Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent},
-        Threading::CREATE_NEW_PROCESS_GROUP,
+        Console::CTRL_BREAK_EVENT,
+        LibraryLoader::{GetModuleHandleA, GetProcAddress},
+        Threading::{CreateRemoteThread, LPTHREAD_START_ROUTINE},
     },
 };
 
@@ -69,19 +71,35 @@ pub(crate) fn give_second_name(binary: &Path, name: &Path) {
     std::fs::copy(binary, name).unwrap();
 }
 
-/// Keeps the program's state in `folder`, and lets it be signalled alone. Sockets need `SystemRoot`.
+/// Keeps the program's state in `folder`. Sockets need `SystemRoot`.
 pub(crate) fn prepare(command: &mut Command, folder: &Path) {
     command
         .env("LOCALAPPDATA", folder.join("state"))
-        .env("SystemRoot", std::env::var_os("SystemRoot").unwrap())
-        .creation_flags(CREATE_NEW_PROCESS_GROUP);
+        .env("SystemRoot", std::env::var_os("SystemRoot").unwrap());
 }
 
-pub(crate) fn ask_to_stop(id: u32) {
-    // SAFETY: it takes no pointer.
-    assert_ne!(
-        unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, id) },
-        0,
-        "the tests need a console"
-    );
+/// Delivers Ctrl+Break as a console does, by a new thread in the child. So the tests need no console of their own.
+pub(crate) fn ask_to_stop(child: &Child) {
+    // SAFETY: `CtrlRoutine` is a thread's entry point, at the same address in every process, and takes the event's number.
+    unsafe {
+        let routine = GetProcAddress(
+            GetModuleHandleA(c"kernelbase.dll".as_ptr().cast()),
+            c"CtrlRoutine".as_ptr().cast(),
+        );
+        let routine = std::mem::transmute::<FARPROC, LPTHREAD_START_ROUTINE>(routine);
+        let event = std::ptr::without_provenance(CTRL_BREAK_EVENT as usize);
+        assert!(routine.is_some());
+        assert!(
+            !CreateRemoteThread(
+                child.as_raw_handle(),
+                null_mut(),
+                0,
+                routine,
+                event,
+                0,
+                null_mut()
+            )
+            .is_null()
+        );
+    }
 }
