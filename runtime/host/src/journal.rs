@@ -71,7 +71,8 @@ impl JournalStore for JournalFolder {
     fn create(&self, owner: &str, id: &str, text: &str) -> io::Result<()> {
         self.sweep();
         let folder = self.root.join(owner);
-        create_folder(&folder)?;
+        // `AlreadyExists` must mean the id, for which the gate then tries another.
+        create_folder(&folder).map_err(io::Error::other)?;
         store(create_new(&self.path(owner, id))?, text)?;
         // Not every system can sync a folder.
         let _ = File::open(folder).and_then(|folder| folder.sync_all());
