@@ -80,7 +80,7 @@ wasmtime: packed $(WASMTIME)
 
 $(TOOLS)/wasmtime/bin/wasmtime:
 	CARGO_PROFILE_RELEASE_OPT_LEVEL=1 cargo install --locked --root $(TOOLS)/wasmtime wasmtime-cli@^48 \
-		--no-default-features --features run,serve,cache,cranelift,parallel-compilation,pooling-allocator
+		--no-default-features --features run,serve,cache,component-model-async,cranelift,parallel-compilation,pooling-allocator
 
 # Windows under Wine; arm64 and the oldest x86-64 under qemu-user.
 cross: wasm-target tools zig

@@ -23,15 +23,16 @@ needed=$(readelf --version-info "$binary" | grep -o 'GLIBC_[0-9.]*' | sort -V | 
 [[ $(printf '%s\n' "$needed" "GLIBC_$glibc" | sort -V | tail -n 1) == "GLIBC_$glibc" ]] ||
   { echo "The binary needs $needed." >&2 && exit 1; }
 
-# `-0` keeps the name by which the binary is called.
 mkdir -p "$(dirname "$wrapper")"
+python3 -m ziglang cc -Wall -Werror -O1 -shared -target "$cpu-linux-gnu" -DWRAPPER="\"$wrapper\"" \
+  tests/cross/own_path.c -o "$wrapper.so"
+# `-0` keeps the name by which the binary is called.
 cat >"$wrapper" <<WRAPPER
 #!/bin/sh
-exec $(command -v "qemu-$cpu") $qemu -0 "\$0" "$binary" "\$@"
+exec $(command -v "qemu-$cpu") $qemu -E LD_PRELOAD="$wrapper.so" -0 "\$0" "$binary" "\$@"
 WRAPPER
 chmod +x "$wrapper"
 
 "$wrapper" demo </dev/null | tail -n 5
-# Those that are skipped start the binary by its own path, without the emulator.
 SALLYPORT_TEST_BINARY=$wrapper RUST_TEST_THREADS=${RUST_TEST_THREADS:-3} cargo test --workspace --locked --no-fail-fast \
-  --test commands --test connection --test guards --test http --test safeline --test tools -- --skip setup::
+  --test commands --test connection --test guards --test http --test safeline --test tools
