@@ -86,7 +86,7 @@ $(TOOLS)/wasmtime/bin/wasmtime:
 cross: wasm-target tools zig
 	tests/cross/windows.sh
 	tests/cross/linux.sh aarch64
-	tests/cross/linux.sh x86_64
+	tests/cross/linux.sh x86_64 commands safeline
 
 # Links against an old glibc, whichever this machine has.
 zig: tools

@@ -1,23 +1,26 @@
 #!/usr/bin/env bash
 # Builds for one Linux processor as a release does, and runs the demo and the black-box tests under qemu-user,
-# on the oldest model of that processor. Usage: tests/cross/linux.sh x86_64|aarch64 [dev|release]
+# on the oldest model of that processor. Usage: tests/cross/linux.sh x86_64|aarch64 [SUITE...]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-cpu=$1 profile=${2:-dev}
+cpu=$1
+shift
+(($#)) || set -- commands connection guards http safeline tools
 target=$cpu-unknown-linux-gnu
 glibc=2.17
-binary=$PWD/target/$target/${profile/dev/debug}/sallyport
+binary=$PWD/target/$target/release/sallyport
 wrapper=$PWD/target/cross/$cpu/sallyport
 
 case $cpu in
   # The first x86-64 processor, with nothing after SSE2.
-  x86_64) qemu="-cpu Opteron_G1" features= ;;
-  aarch64) qemu="-cpu cortex-a53 -L /usr/aarch64-linux-gnu" features=sallyport-sandbox/cross-arm64 ;;
+  x86_64) qemu="-cpu Opteron_G1" ;;
+  aarch64) qemu="-cpu cortex-a53 -L /usr/aarch64-linux-gnu" ;;
 esac
 
 rustup target add "$target"
-cargo zigbuild --locked --profile "$profile" --target "$target.$glibc" --features "$features"
+# Unoptimised, the binary is too slow under emulation. With one set of features, both processors share the build tools.
+cargo zigbuild --locked --release --target "$target.$glibc" --features sallyport-sandbox/cross-arm64
 
 needed=$(readelf --version-info "$binary" | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
 [[ $(printf '%s\n' "$needed" "GLIBC_$glibc" | sort -V | tail -n 1) == "GLIBC_$glibc" ]] ||
@@ -34,5 +37,6 @@ WRAPPER
 chmod +x "$wrapper"
 
 "$wrapper" demo </dev/null | tail -n 5
+# The test that is skipped moves the binary, which the wrapper hides.
 SALLYPORT_TEST_BINARY=$wrapper RUST_TEST_THREADS=${RUST_TEST_THREADS:-3} cargo test --workspace --locked --no-fail-fast \
-  --test commands --test connection --test guards --test http --test safeline --test tools
+  "${@/#/--test=}" -- --skip the_file_beside_the_binary

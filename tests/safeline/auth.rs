@@ -220,11 +220,11 @@ fn a_missing_invalid_or_open_file_stops_the_start_and_is_left_alone() {
         "auth.json",
         v2s_state().to_uppercase().replace('{', "{\"note\": 1,"),
     );
-    chmod(&program.path(""), 0o750);
+    chmod(program.path(""), 0o750);
     if cfg!(unix) {
         refuses(&program, "has mode 0750");
     }
-    chmod(&program.path("auth.json"), 0o440);
+    chmod(program.path("auth.json"), 0o440);
     assert_eq!(
         status(
             &HttpServer::start(&program.env(&[("SALLYPORT_SECRET_MOUNTS", "true")])),

@@ -36,9 +36,9 @@ fn a_token_file_must_be_private_regular_and_hold_one_token() {
         refuses(&program, words);
     }
     edit(&waf, &[]);
-    chmod(&program.path(""), 0o770);
+    chmod(program.path(""), 0o770);
     refuses(&program, "has mode 0770");
-    chmod(&program.path(""), 0o755);
+    chmod(program.path(""), 0o755);
     events(&mut waf.stdio(Era::Modern), json!({})).ok();
 }
 
@@ -50,7 +50,7 @@ fn a_kubernetes_secret_is_read_only_with_the_setting_and_never_if_everyone_can()
     let real = program.write("mount/..2026/a.token", waf.a.token("admin"));
     symlink("..2026", program.path("mount/..data")).unwrap();
     symlink("..data/a.token", program.path("mount/a.token")).unwrap();
-    chmod(&program.path("mount"), 0o1777);
+    chmod(program.path("mount"), 0o1777);
     chmod(&real, 0o440);
     edit(&waf, &[("a.token", "mount/a.token")]);
     refuses(&program, "SALLYPORT_SECRET_MOUNTS=true");
