@@ -93,8 +93,8 @@ def probe_long_list(server):
     return result["data"], result["meta"]["truncation"]
 
 
-def probe_other_services(server):
-    return [(server.get(path) and server.sent()) for path in ("/v4/Status", "/v4/ApplianceStatus")]
+def probe_appliance_service(server):
+    return server.get("/v4/ApplianceStatus") and server.sent()
 
 
 def probe_create(server):

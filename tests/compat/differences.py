@@ -154,6 +154,12 @@ def query_from_the_path(server):
     return server.sent()[0][2]
 
 
+@differs("always has `v4` in its path", vendor="/service/Notification/Status", ours="/service/notification/v4/Status")
+def path_of_a_notification_call(server):
+    server.tool("Execute", method="GET", path="/v4/Status")
+    return server.sent("/Status")[0][1]
+
+
 @differs("first checks the policy's rules", vendor=1, ours=0)
 def requests_sent_against_the_policy(server):
     server.tool("OpenAccessRequest", **PASSWORD_REQUEST | {"accountId": 3})
