@@ -19,4 +19,3 @@ assert.match(run("safeline-mcp", []).stderr, /config\.yaml/);
 
 const { command, args } = JSON.parse(run("sallyport", ["setup", "vscode", "--demo"]).stdout).servers.safeguard;
 assert.match(spawnSync(command, args, { input: initialize, encoding: "utf8" }).stdout, /"serverInfo"/);
-console.log("ok: the launcher and setup's entry work on Windows");

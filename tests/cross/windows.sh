@@ -7,6 +7,8 @@ target=x86_64-pc-windows-gnu
 binary=$PWD/target/$target/debug/sallyport.exe
 node=$PWD/target/tools/node-windows
 export WINEPREFIX=$PWD/target/tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
+# insta would ask cargo, which Wine cannot start.
+export INSTA_WORKSPACE_ROOT=Z:$PWD
 export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine RUST_TEST_THREADS=${RUST_TEST_THREADS:-4}
 
 set_up() {
@@ -22,7 +24,8 @@ check_launcher() {
   rm -rf $work
   node shells/npm/dist.mjs --binary "$binary" --platform win32-x64 --out $work/dist >/dev/null
   npm install --prefix $work --offline --force --no-audit --no-fund --loglevel=error "$PWD/$work"/dist/*.tgz >/dev/null
-  wine "$node/node.exe" tests/cross/launcher.mjs $work/node_modules/sallyport/bin </dev/null | cat
+  wine "$node/node.exe" tests/cross/launcher.mjs $work/node_modules/sallyport/bin </dev/null
+  echo "ok: the launcher and setup's entry work on Windows"
 }
 
 set_up
