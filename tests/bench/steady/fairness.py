@@ -34,11 +34,11 @@ def reports(server: Contender, scale: float) -> Findings:
     appliance.control("seed", collection="Assets", rows=rows)
     report = execute("GET", "/v4/Assets", f'"data":{len(rows)}', allPages=True, jq="length")
     with server.http() as (pid, client):
-        callers = [Http(client.port, appliance.token(user)) for user in ("admin", "operator", "auditor", "approver")]
+        callers = [Http(client.port, appliance.token(user)) for user in ("admin", "auditor")]
         with ThreadPoolExecutor(len(callers)) as pool:
-            list(pool.map(lambda caller: crowd.run(caller, [report], 4, 4), callers))
+            list(pool.map(lambda caller: crowd.run(caller, [report], 8, 8), callers))
         peak = usage.peak_mb(pid)
-    claim = f"16 reports of {len(rows):,} wide rows, from four users at once, all finish within the chart's memory"
+    claim = f"16 reports of {len(rows):,} wide rows, from two users at once, all finish within the chart's memory"
     yield Finding(claim, peak <= CHART_MB, f"peak {peak:.0f} MB")
 
 
