@@ -41,7 +41,10 @@ fuzz_target!(|text: &str| {
     };
     let link = Link {
         tool: EXECUTE.into(),
-        steps: vec![request.into()], parked_as: None, has_rows: false, undo_id: None,
+        steps: vec![request.into()],
+        parked_as: None,
+        has_rows: false,
+        undo_id: None,
         user,
     };
     if let Some(encoded) = link.encode() {

@@ -34,7 +34,8 @@ fn judge(path: Vec<String>, query: Vec<(String, String)>) {
                 method,
                 path,
                 query: query.clone(),
-                body: None, file: None,
+                body: None,
+                file: None,
             };
             shared::admit(
                 Guards {
