@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{
     arguments::{Accepts, Arguments, Parameter},
+    codes::{ACTIONS, ATTACK_TYPES},
     console::{Console, Fault},
     exit::Report,
     fields::{
@@ -53,6 +54,16 @@ pub const EVENT_ID: Parameter = Parameter(
     "event_id",
     Accepts::Normalised(normalise::event_id),
     "A record's event_id, as a block page shows it. It is not the id of an event.",
+);
+pub const ATTACK_TYPE: Parameter = Parameter(
+    "attack_type",
+    Accepts::AnyOf(ATTACK_TYPES),
+    "Only these types of attack.",
+);
+pub const ACTION: Parameter = Parameter(
+    "action",
+    Accepts::OneOf(ACTIONS),
+    "What SafeLine did. Passed requests reached the application.",
 );
 pub const INSTANCE: Parameter = Parameter(
     "instance_id",

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::common::{
-    END, EVENT_ID, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool, log_notices, page,
-    present, rows_of, total_of,
+    ACTION, ATTACK_TYPE, END, EVENT_ID, HOST, INSTANCE, IP, PAGE, PAGE_SIZE, PORT, START, Tool,
+    log_notices, page, present, rows_of, total_of,
 };
 use crate::{
     arguments::{Accepts, Arguments, Parameter},
@@ -31,16 +31,8 @@ pub const LIST: Tool = Tool {
         HOST,
         PORT,
         Parameter("url", Accepts::Text, "The URL that was requested."),
-        Parameter(
-            "attack_type",
-            Accepts::AnyOf(ATTACK_TYPES),
-            "Only these types of attack.",
-        ),
-        Parameter(
-            "action",
-            Accepts::OneOf(ACTIONS),
-            "What SafeLine did. Passed requests reached the application.",
-        ),
+        ATTACK_TYPE,
+        ACTION,
         EVENT_ID,
         Parameter(
             "ja4_fingerprint",

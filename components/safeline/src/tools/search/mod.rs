@@ -14,10 +14,11 @@ use self::{
     ranking::{Periods, Ranking},
     row::{LOG_NAMES, LOGS, Log, Row, Stored},
 };
-use super::common::{EVENT_ID, HOST, INSTANCES, SEARCHED, Tool, empty_window, incomplete};
+use super::common::{
+    ACTION, ATTACK_TYPE, EVENT_ID, HOST, INSTANCES, SEARCHED, Tool, empty_window, incomplete,
+};
 use crate::{
     arguments::{Accepts, Arguments, Parameter},
-    codes::{ACTIONS, ATTACK_TYPES},
     console::{Console, Fault},
     exit::{self, Report},
     fields::{
@@ -57,16 +58,8 @@ pub const TOOL: Tool = Tool {
         HOST,
         EVENT_ID,
         Parameter("rule_id", Accepts::Text, "The rule that matched."),
-        Parameter(
-            "attack_type",
-            Accepts::AnyOf(ATTACK_TYPES),
-            "Only these types of attack.",
-        ),
-        Parameter(
-            "action",
-            Accepts::OneOf(ACTIONS),
-            "What SafeLine did. Passed requests reached the application.",
-        ),
+        ATTACK_TYPE,
+        ACTION,
         Parameter(
             "exclude_ips",
             Accepts::Networks,
