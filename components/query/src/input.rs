@@ -46,8 +46,10 @@ impl Names {
         let Val::TStr(text) = name else {
             return name.clone();
         };
-        let known = self.0.get(&text[..]).copied();
-        let stored = known.unwrap_or_else(|| text.to_vec().leak());
+        if let Some(known) = self.0.get(&text[..]) {
+            return Val::utf8_str(*known);
+        }
+        let stored: &'static [u8] = text.to_vec().leak();
         self.0.insert(stored);
         Val::utf8_str(stored)
     }
