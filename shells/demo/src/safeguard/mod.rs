@@ -10,6 +10,7 @@ mod entities;
 mod error;
 mod filter;
 mod lists;
+mod opening;
 mod phase;
 mod property;
 mod query;

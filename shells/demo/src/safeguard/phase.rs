@@ -1,6 +1,10 @@
-//! How far an access request has come.
+//! How far an access request has come, and its moves from state to state.
 
-use serde_json::Value;
+use chrono::Utc;
+use serde_json::{Value, json};
+
+use super::time;
+use crate::store::merge;
 
 pub const LIST: &str = "AccessRequests";
 
@@ -30,4 +34,30 @@ pub fn phase(row: &Value) -> Phase {
 
 pub fn is_open(row: &Value) -> bool {
     phase(row) != Phase::Done
+}
+
+pub fn follow_the_clock(row: &mut Value) {
+    let has_passed = |value: &Value| time::of(value).is_some_and(|time| time <= Utc::now());
+    if row["State"] == "PendingTimeRequested" && has_passed(&row["RequestedFor"]) {
+        enter(row, "RequestAvailable", &[]);
+    }
+    if matches!(phase(row), Phase::Submitted | Phase::Ready | Phase::InUse)
+        && has_passed(&row["ExpiresOn"])
+    {
+        enter(
+            row,
+            "PendingAcknowledgment",
+            &["WasExpired", "NeedsAcknowledgement"],
+        );
+    }
+}
+
+pub fn enter(row: &mut Value, state: &str, flags: &[&str]) {
+    merge(
+        row,
+        json!({"State": state, "StateChangedOn": time::now(), "NeedsAcknowledgement": false}),
+    );
+    for &flag in flags {
+        merge(row, json!({flag: true}));
+    }
 }
