@@ -8,6 +8,7 @@ mod entities;
 mod files;
 mod login;
 mod mask;
+mod mask_in_text;
 mod names;
 mod probe;
 mod product;
@@ -20,6 +21,8 @@ mod review;
 mod routes;
 mod scope;
 mod screen;
+#[cfg(test)]
+mod screen_tests;
 mod write;
 
 pub use files::{NamedFiles, mask_rows, named_files};

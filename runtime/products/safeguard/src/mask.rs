@@ -7,8 +7,9 @@ use serde_json::{Map, Value};
 
 use crate::{
     certificate,
-    names::{CERTIFICATE_DATA, is_private_text, is_secret_name, words},
-    prose,
+    mask_in_text::mask_in_text,
+    names::{CERTIFICATE_DATA, is_change, is_private_text, is_secret_name, words},
+    prose::{self, is_container},
 };
 
 /// In an audit row's `Changes`, the last words of a property's label that make its values secret.
@@ -67,35 +68,21 @@ impl<'a> Masker<'a> {
         }
     }
 
-    /// Whether well-formed JSON could hold anything to mask. Most replies do not, and are not rebuilt.
-    pub(crate) fn may_apply(&self, json: &str) -> bool {
-        let bytes = json.as_bytes();
-        let mut position = 0;
-        while let Some(offset) = bytes[position..].iter().position(|byte| *byte == b'"') {
-            let opening = position + offset;
-            let mut closing = opening + 1;
-            let mut has_escape = false;
-            while bytes.get(closing).is_some_and(|byte| *byte != b'"') {
-                has_escape |= bytes[closing] == b'\\';
-                closing += if bytes[closing] == b'\\' { 2 } else { 1 };
-            }
-            let Some(quoted) = json.get(opening..=closing) else {
-                return true;
-            };
-            let text = match has_escape {
-                true => Cow::Owned(serde_json::from_str(quoted).unwrap_or_default()),
-                false => Cow::Borrowed(&quoted[1..quoted.len() - 1]),
-            };
-            position = closing + 1;
-            let is_suspect = match bytes[position..].trim_ascii_start() {
-                [b':', value @ ..] => self.is_suspect_member(&text, value.trim_ascii_start()),
-                _ => is_container(&text) || prose::holds_secret(&text),
-            };
-            if is_suspect || prose::holds_private_key(&text) {
-                return true;
-            }
+    /// JSON text with its secrets masked, unless that takes the tree. Only `fields` is kept up to date.
+    pub(crate) fn mask_in_text<'text>(&mut self, json: &'text str) -> Option<Cow<'text, str>> {
+        if !self.echoes.is_empty() {
+            return None;
         }
-        false
+        let mut fields = BTreeSet::new();
+        let masked = mask_in_text(json, |name| self.is_secret(name), &mut fields)?;
+        self.fields.append(&mut fields);
+        Some(masked)
+    }
+
+    /// Whether JSON text could hold anything to mask, beside an echo.
+    pub(crate) fn may_apply(&self, json: &str) -> bool {
+        let masked = mask_in_text(json, |name| self.is_secret(name), &mut BTreeSet::new());
+        !matches!(masked, Some(Cow::Borrowed(_)))
     }
 
     pub(crate) fn mask(&mut self, value: &mut Value) {
@@ -122,12 +109,6 @@ impl<'a> Masker<'a> {
                 Value::String(secret) => secret,
                 other => other.to_string(),
             });
-    }
-
-    /// `value` is the JSON text from the member's value on.
-    fn is_suspect_member(&self, name: &str, value: &[u8]) -> bool {
-        let is_empty = matches!(value, [b'n' | b't' | b'f', ..] | [b'[', b']', ..]);
-        !is_empty && (self.is_secret(name) || depends_on_context(name))
     }
 
     fn is_secret(&self, name: &str) -> bool {
@@ -267,20 +248,6 @@ impl Context {
     }
 }
 
-fn is_change(name: &str) -> bool {
-    name.eq_ignore_ascii_case("OldValue") || name.eq_ignore_ascii_case("NewValue")
-}
-
-fn depends_on_context(name: &str) -> bool {
-    is_change(name)
-        || name.eq_ignore_ascii_case("Value")
-        || name.eq_ignore_ascii_case("DefaultValue")
-}
-
-fn is_container(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '['])
-}
-
 fn is_secret_label(label: &str) -> bool {
     let words = words(label);
     is_secret_name(&words.concat())
@@ -381,13 +348,15 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+           #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
-        #[test]
-        fn the_quick_scan_never_skips_what_masking_would_change(value in any_json()) {
-            for text in [value.to_string(), format!("{value:#}")] {
-                prop_assert!(Masker::for_reply(&[], &[]).may_apply(&text) || masked(value.clone()) == value);
-            }
-        }
+           #[test]
+           fn masking_in_the_text_gives_what_the_tree_gives(value in any_json()) {
+               for text in [value.to_string(), format!("{value:#}")] {
+                   if let Some(quick) = Masker::for_reply(&[], &[]).mask_in_text(&text) {
+    prop_assert_eq!(quick.parse::<Value>().unwrap(), masked(value.clone()));
     }
+               }
+           }
+       }
 }

@@ -47,7 +47,12 @@ pub(crate) const CERTIFICATE_DATA: &str = "base64certificatedata";
 
 pub(crate) fn is_secret_name(name: &str) -> bool {
     let name = name.as_bytes();
-    SECRET_ENDINGS.iter().any(|ending| {
+    // It runs for every name in a reply, so the last letter rules most endings out first.
+    let last = name.last().map(u8::to_ascii_lowercase);
+    let mut endings = SECRET_ENDINGS
+        .iter()
+        .filter(|ending| ending.bytes().last() == last);
+    endings.any(|ending| {
         let start = name.len().checked_sub(ending.len());
         start.is_some_and(|start| name[start..].eq_ignore_ascii_case(ending.as_bytes()))
     })
@@ -83,4 +88,15 @@ pub(crate) fn words(name: &str) -> Vec<String> {
         });
     }
     spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+pub(crate) fn is_change(name: &str) -> bool {
+    name.eq_ignore_ascii_case("OldValue") || name.eq_ignore_ascii_case("NewValue")
+}
+
+/// Whether the members beside it decide if this one is a secret.
+pub(crate) fn depends_on_context(name: &str) -> bool {
+    is_change(name)
+        || name.eq_ignore_ascii_case("Value")
+        || name.eq_ignore_ascii_case("DefaultValue")
 }

@@ -22,8 +22,16 @@ const LABELS: [&str; 12] = [
 /// These count only as a whole word.
 const SHORT_LABELS: [&str; 3] = ["pw", "pass", "pin"];
 
+/// Whether it starts as a JSON object or list does.
+pub(crate) fn is_container(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+}
+
 pub(crate) fn holds_private_key(text: &str) -> bool {
-    (text.contains("PRIVATE KEY") && text.contains("----")) || text.contains("PuTTY-User-Key-File")
+    // Few texts have a hyphen, and that is quicker to look for.
+    text.contains('-')
+        && ((text.contains("PRIVATE KEY") && text.contains("----"))
+            || text.contains("PuTTY-User-Key-File"))
 }
 
 pub(crate) fn holds_secret(text: &str) -> bool {
@@ -127,11 +135,13 @@ mod tests {
                 "Bypass: on. The password is rotated at 02:00",
             ),
             ("password:", "password:"),
+            ("pin=1 and my pass=2", "pin=[M] and my pass=[M]"),
+            ("pin=[masked by Sallyport]", "pin=[M]"),
         ] {
             let mut masked = text.to_owned();
             mask(&mut masked);
             assert_eq!(masked.replace(MASK, "[M]"), expected);
-            assert_eq!(holds_secret(text), text != expected, "{text}");
+            assert_eq!(holds_secret(text), text != masked, "{text}");
         }
     }
 }

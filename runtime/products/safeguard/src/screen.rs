@@ -1,5 +1,7 @@
 //! Decides what of a reply a component may see.
 
+use std::borrow::Cow;
+
 use sallyport_policy::{
     Body, Effects, Reply, Route, Screened, Secret, describe_body, is_too_dense,
 };
@@ -66,8 +68,13 @@ pub(crate) fn screen(route: &Route, reply: Reply<'_>) -> Screened {
         Some(Body::Withheld(
             "a bare string, which on this route may be a secret".into(),
         ))
-    } else if echoes.is_empty() && !masker.may_apply(&text) {
-        Some(Body::Json(text))
+    } else if (succeeded || !masker.may_apply(&text))
+        && let Some(masked) = masker.mask_in_text(&text)
+    {
+        Some(Body::Json(match masked {
+            Cow::Borrowed(_) => text,
+            Cow::Owned(masked) => masked,
+        }))
     } else if text.trim_start().starts_with('[') {
         serde_json::Deserializer::from_str(&text)
             .deserialize_seq(RowByRow(&mut masker))
@@ -112,6 +119,10 @@ impl<'text> Visitor<'text> for RowByRow<'_, '_> {
         while let Some(row) = rows.next_element::<&RawValue>()? {
             if list.len() > 1 {
                 list.push(',');
+            }
+            if let Some(masked) = self.0.mask_in_text(row.get()) {
+                list += &masked;
+                continue;
             }
             let mut row = tree_of(row.get())
                 .ok_or_else(|| Error::custom("a row is too deep or too dense"))?;

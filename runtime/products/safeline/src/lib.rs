@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use sallyport_policy::{
     Actor, Body, Effects, Entities, Guards, Method, Product, Refusal, Reply, Route, Rule, Screened,
-    Target, Wire, describe_body,
+    Target, Wire, describe_body, is_too_dense,
 };
 use serde_json::{Map, Value, json};
 
@@ -148,6 +148,13 @@ impl Product for SafeLine {
 
     fn screen(&self, _: &Route, reply: Reply<'_>) -> Screened {
         let mut masked = BTreeSet::new();
+        if is_too_dense(&reply.bytes) {
+            let what = format!("{} bytes of too many small values", reply.bytes.len());
+            return Screened {
+                body: Body::Unexpected(what),
+                masked: Vec::new(),
+            };
+        }
         let body = match serde_json::from_slice(&reply.bytes) {
             Ok(mut value) => {
                 mask::mask(&mut value, reply.token, &mut masked);
