@@ -51,6 +51,7 @@ SEARCHES = [
 SMALL_PATH = "/v4/Users/2"
 SMALL = execute("GET", SMALL_PATH, "operator@example.com")
 LIST = execute("GET", "/v4/Assets", "host-000001")
+CSV_LIST = execute("GET", "/v4/Assets", "host-000001", format="csv")
 ATTACK_EVENTS = Call("get_attack_events", {"instance_id": "demo"}, "deny_count")
 
 LIST_ROWS = 50  # Both servers' default limit.

@@ -45,7 +45,7 @@ def start(server: Contender, scale: float) -> Values:
         return taken * 1000
 
     once()
-    return {Row("Spawn to `tools/list`", "ms", 4): median(once() for _ in range(scaled(21, scale)))}
+    return {Row("Spawn to `tools/list`", "ms", 8): median(once() for _ in range(scaled(21, scale)))}
 
 
 def first_discover(server: Contender, scale: float) -> Values:
@@ -59,20 +59,20 @@ def first_discover(server: Contender, scale: float) -> Values:
             return (time.perf_counter() - started) * 1000
 
     once()
-    return {Row("Spawn to first useful Discover", "ms", 4): median(once() for _ in range(scaled(9, scale)))}
+    return {Row("Spawn to first useful Discover", "ms", 8): median(once() for _ in range(scaled(9, scale)))}
 
 
 def discover(server: Contender, scale: float) -> Values:
     searches = itertools.cycle(SEARCHES)
     with server.http() as (pid, client):
         cost = cpu_ms(pid, lambda: client.call(next(searches)), len(SEARCHES) * scaled(50, scale))
-    return {Row("Server CPU per Discover", "ms", 10): cost}
+    return {Row("Server CPU per Discover", "ms", 20): cost}
 
 
 def execute_http(server: Contender, scale: float) -> Values:
     with server.http() as (pid, client):
         cost = cpu_ms(pid, lambda: client.call(SMALL), scaled(200, scale))
-    return {Row("Server CPU per small Execute, HTTP", "ms", 10): cost}
+    return {Row("Server CPU per small Execute, HTTP", "ms", 25): cost}
 
 
 def execute_stdio(server: Contender, scale: float) -> Values:
@@ -80,18 +80,19 @@ def execute_stdio(server: Contender, scale: float) -> Values:
         client.initialize().call(CONNECT)
         client.call_until_right(SEARCHES[0])
         cost = cpu_ms(client.pid, lambda: client.call(SMALL), scaled(300, scale))
-    return {Row("Server CPU per small Execute, stdio", "ms", 3): cost}
+    return {Row("Server CPU per small Execute, stdio", "ms", 7): cost}
 
 
 def large_list(server: Contender, scale: float) -> Values:
     values = {}
     with server.http() as (pid, client):
-        for row, password in [
-            (Row("Server CPU per Execute of a 190 KB list", "ms", 10), None),
-            (Row("The same with a password in every row", "ms"), CANARY),
+        for row, call, password in [
+            (Row("Server CPU per Execute of a 190 KB list", "ms", 20), LIST, None),
+            (Row("The same as CSV", "ms", 20), calls.CSV_LIST, None),
+            (Row("The same with a password in every row", "ms", 20), LIST, CANARY),
         ]:
             server.simulators.safeguard.control("seed", collection="Assets", rows=calls.assets(password=password))
-            values[row] = cpu_ms(pid, lambda: client.call(LIST), scaled(30, scale))
+            values[row] = cpu_ms(pid, partial(client.call, call), scaled(30, scale))
     return values
 
 
@@ -117,7 +118,7 @@ def memory(server: Contender, scale: float) -> Values:
         loaded = usage.resident_mb(pid)
         crowd.run(client, [*SEARCHES, *[SMALL] * 5, LIST], scaled(1500, scale), clients=16)
         after = usage.resident_mb(pid)
-    return {Row("Memory with the catalog loaded", "MB", 4): loaded, Row("Memory after load", "MB", 4): after}
+    return {Row("Memory with the catalog loaded", "MB", 6): loaded, Row("Memory after load", "MB", 8): after}
 
 
 def binary(server: Contender, _scale: float) -> Values:

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jaq_json::{Map, Rc, Val, read::parse_single};
 use serde_json::value::RawValue;
 
-const COMPACT_FROM_BYTES: usize = 4 << 20;
+const COMPACT_FROM_BYTES: usize = 16 << 20;
 
 pub(crate) fn parse(json: String) -> Result<Val, String> {
     let parse = |text: &str| parse_single(text.as_bytes()).map_err(|error| error.to_string());

@@ -1,6 +1,6 @@
 //! The `{data, meta}` reply, or its CSV form, fitted to the size cap. Whatever is cut, `meta` says so.
 //!
-//! Rows stay the text that they arrived as. Only a value that must be shortened, or written as CSV, is parsed.
+//! Rows stay the text that they arrived as. Only a value that must be shortened is parsed.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,14 +10,13 @@ use super::{
     call::Format,
     pages::rows,
     paging::{Page, Paging},
-    shrink, table,
+    shrink,
+    table::{self, Table},
 };
 use sallyport_guest::{Notice, Outcome};
 
 use crate::context::Settings;
 
-/// How many times longer than its CSV a row's JSON is taken to be, at most.
-const CSV_SAVING: usize = 20;
 const NARROW: &str = "Ask for less with `fields` in the query, or pick a part with `jq`.";
 const DO_NOT_REPEAT: &str =
     "The request was carried out. If it changed anything, read the rest with GET.";
@@ -155,31 +154,33 @@ impl Layout<'_> {
             .as_ref()
             .map_or(0, |page| page.earlier_rows(received.len()));
         let (rows, total) = (&received[earlier..], received.len());
-        let budget = self.cap.saturating_mul(if self.format == Format::Csv {
-            CSV_SAVING
-        } else {
-            1
-        });
-        let mut bytes = 0;
-        let within_budget = rows.iter().take(max_rows).take_while(|row| {
-            bytes += row.len();
-            bytes <= budget
-        });
-        let most = within_budget.count();
+        let candidates = &rows[..rows.len().min(max_rows)];
+        let is_table = self.format == Format::Csv && self.reply.meta.count.is_none();
+        let table = is_table
+            .then(|| Table::of(candidates, self.cap))
+            .transpose()?;
+        let most = table
+            .as_ref()
+            .map_or_else(|| rows_within(candidates, self.cap), Table::rows);
+        let write_first = |count: usize, meta: &Meta| match &table {
+            Some(table) => Ok(table.first(count)? + &table::meta_line(&json_of(meta)?)),
+            None => self.write(&rows[..count], true, meta),
+        };
         if most == rows.len() {
-            let whole = self.write(rows, true, &self.whole_meta(total, most))?;
+            let whole = write_first(most, &self.whole_meta(total, most))?;
             if whole.len() <= self.cap || rows.is_empty() {
                 return Ok(whole);
             }
         }
-        let sizes: Vec<_> = (1..=most.min(rows.len() - 1)).collect();
-        let room = sizes.partition_point(|size| {
-            let text = self.write(&rows[..*size], true, &self.cut_meta(total, *size).0);
-            text.is_ok_and(|text| text.len() <= self.cap)
-        });
+        // Only `meta` can have made them too long, so the answer is near `most`.
+        let fits = |count: usize| {
+            write_first(count, &self.cut_meta(total, count).0)
+                .is_ok_and(|text| text.len() <= self.cap)
+        };
+        let room = largest_that_fits(most.min(rows.len() - 1), fits);
         if room > 0 {
             let (meta, kept) = self.cut_meta(total, room);
-            return self.write(&rows[..kept], true, &meta);
+            return write_first(kept, &meta);
         }
         let meta = if rows.len() == 1 {
             self.whole_meta(total, 1)
@@ -269,7 +270,7 @@ impl Layout<'_> {
             total_records,
         };
         let mut text = String::new();
-        for shrunk in shrink::steps(&value) {
+        for shrunk in shrink::steps(&value, self.cap) {
             let mut meta = Meta {
                 truncation: Some(truncation.clone()),
                 ..meta.clone()
@@ -292,7 +293,7 @@ impl Layout<'_> {
     }
 
     fn write(&self, rows: &[&str], is_list: bool, meta: &Meta) -> Result<String, String> {
-        let meta_text = serde_json::to_string(meta).map_err(|error| error.to_string())?;
+        let meta_text = json_of(meta)?;
         if self.format == Format::Csv && meta.count.is_none() {
             return Ok(table::render(rows)? + &table::meta_line(&meta_text));
         }
@@ -307,6 +308,31 @@ impl Layout<'_> {
             None => format!(r#"{{"data":{data},"meta":{meta_text}}}"#),
         })
     }
+}
+
+fn json_of(meta: &Meta) -> Result<String, String> {
+    serde_json::to_string(meta).map_err(|error| error.to_string())
+}
+
+/// How many of the first rows take no more than this together.
+fn rows_within(rows: &[&str], max_bytes: usize) -> usize {
+    let mut bytes = 0;
+    rows.iter()
+        .take_while(|row| {
+            bytes += row.len() + 1;
+            bytes <= max_bytes
+        })
+        .count()
+}
+
+/// From 0 to `most`. It steps down from there in growing strides, and then bisects the last one.
+fn largest_that_fits(most: usize, fits: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high, mut stride) = (most, most, 1);
+    while low > 0 && !fits(low) {
+        (high, low) = (low - 1, low.saturating_sub(stride));
+        stride *= 2;
+    }
+    low + Vec::from_iter(low + 1..=high).partition_point(|count| fits(*count))
 }
 
 #[cfg(test)]

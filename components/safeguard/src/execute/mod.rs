@@ -10,6 +10,7 @@ pub mod body_check;
 pub mod body_type;
 mod brief;
 pub mod call;
+mod cells;
 mod defaults;
 mod dry_run;
 mod envelope;

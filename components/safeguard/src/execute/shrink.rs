@@ -1,5 +1,7 @@
 //! Shortens one large JSON value and keeps it well formed: long texts and lists lose their ends.
 
+use std::fmt::{self, Write};
+
 use serde_json::Value;
 
 use sallyport_guest::clip;
@@ -14,14 +16,19 @@ pub struct Shrunk {
     pub cuts: Vec<String>,
 }
 
-/// Ever shorter forms of a value. The last is null.
-pub fn steps(value: &Value) -> impl Iterator<Item = Shrunk> {
-    let pruned = (0..=10).rev().map(move |power| {
-        let mut cuts = Vec::new();
-        Shrunk {
-            value: prune(value, "", 1 << power, &mut cuts),
-            cuts,
-        }
+/// Ever shorter forms of a value, less those that are plainly over `max_bytes`. The last is null.
+pub fn steps(value: &Value, max_bytes: usize) -> impl Iterator<Item = Shrunk> {
+    let pruned = (0..=10).rev().filter_map(move |power| {
+        let mut pruner = Pruner {
+            items: 1 << power,
+            room: max_bytes,
+            path: String::new(),
+            cuts: Vec::new(),
+        };
+        Some(Shrunk {
+            value: pruner.prune(value)?,
+            cuts: pruner.cuts,
+        })
     });
     pruned.chain([Shrunk {
         value: Value::Null,
@@ -35,7 +42,7 @@ pub fn within(value: Value, max_bytes: usize) -> Shrunk {
     let shrunk = if fits(&value) {
         None
     } else {
-        steps(&value).find(|shrunk| fits(&shrunk.value))
+        steps(&value, max_bytes).find(|shrunk| fits(&shrunk.value))
     };
     shrunk.unwrap_or(Shrunk {
         value,
@@ -43,42 +50,64 @@ pub fn within(value: Value, max_bytes: usize) -> Shrunk {
     })
 }
 
-fn prune(value: &Value, path: &str, items: usize, cuts: &mut Vec<String>) -> Value {
-    let mut keep = |size: usize, most: usize, unit: &str| {
-        if size > most && cuts.len() < MAX_NAMED_CUTS {
-            cuts.push(format!(
-                ".{} ({size} {unit})",
-                clip(path.trim_start_matches('.'), 80)
-            ));
+struct Pruner {
+    /// How many items a list keeps.
+    items: usize,
+    /// The bytes that are left for names and texts.
+    room: usize,
+    path: String,
+    cuts: Vec<String>,
+}
+
+impl Pruner {
+    /// None once the room is used up.
+    fn prune(&mut self, value: &Value) -> Option<Value> {
+        match value {
+            Value::String(text) => {
+                let text = clip(text, self.keep(text.len(), TEXT_BYTES_PER_ITEM, "bytes"));
+                self.room = self.room.checked_sub(text.len())?;
+                Some(text.into())
+            }
+            Value::Array(list) => {
+                let kept = list
+                    .iter()
+                    .take(self.keep(list.len(), 1, "items"))
+                    .enumerate();
+                kept.map(|(index, item)| self.below(format_args!("[{index}]"), item))
+                    .collect()
+            }
+            Value::Object(members) => {
+                let kept =
+                    members
+                        .iter()
+                        .take(self.keep(members.len(), MEMBERS_PER_ITEM, "members"));
+                kept.map(|(name, item)| {
+                    self.room = self.room.checked_sub(name.len())?;
+                    Some((name.clone(), self.below(format_args!(".{name}"), item)?))
+                })
+                .collect()
+            }
+            other => Some(other.clone()),
+        }
+    }
+
+    fn below(&mut self, step: fmt::Arguments<'_>, value: &Value) -> Option<Value> {
+        let outer = self.path.len();
+        self.room = self.room.checked_sub(1)?;
+        self.path.write_fmt(step).ok()?;
+        let pruned = self.prune(value);
+        self.path.truncate(outer);
+        pruned
+    }
+
+    /// How much of the value at this path is kept. Notes the cut, if there is one.
+    fn keep(&mut self, size: usize, per_item: usize, unit: &str) -> usize {
+        let most = self.items * per_item;
+        if size > most && self.cuts.len() < MAX_NAMED_CUTS {
+            let path = clip(self.path.trim_start_matches('.'), 80);
+            self.cuts.push(format!(".{path} ({size} {unit})"));
         }
         most
-    };
-    match value {
-        Value::String(text) => {
-            clip(text, keep(text.len(), items * TEXT_BYTES_PER_ITEM, "bytes")).into()
-        }
-        Value::Array(list) => {
-            let kept = list
-                .iter()
-                .take(keep(list.len(), items, "items"))
-                .enumerate();
-            kept.map(|(index, item)| prune(item, &format!("{path}[{index}]"), items, cuts))
-                .collect()
-        }
-        Value::Object(members) => {
-            let kept =
-                members
-                    .iter()
-                    .take(keep(members.len(), items * MEMBERS_PER_ITEM, "members"));
-            kept.map(|(name, item)| {
-                (
-                    name.clone(),
-                    prune(item, &format!("{path}.{name}"), items, cuts),
-                )
-            })
-            .collect()
-        }
-        other => other.clone(),
     }
 }
 
