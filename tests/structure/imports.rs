@@ -9,7 +9,9 @@ type Module = Vec<String>;
 
 /// Takes each file's path below `src`, with its text.
 pub fn cycles(sources: Vec<(String, String)>) -> Vec<String> {
-    let is_test = |path: &str| path.ends_with("tests.rs") || path.ends_with("properties.rs");
+    let is_test = |path: &str| {
+        path.starts_with("tests") || path.ends_with("tests.rs") || path.ends_with("properties.rs")
+    };
     let sources = sources.into_iter().filter(|(path, _)| !is_test(path));
     let texts: BTreeMap<_, _> = sources
         .map(|(path, text)| (module_of(&path), text))

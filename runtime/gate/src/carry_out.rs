@@ -6,7 +6,7 @@ use sallyport_policy::{Effects, Entities, Refusal, Reversal, Rule, Secret, Write
 
 use crate::{
     event::Decision,
-    inverse::Inverse,
+    inverse::{Inverse, lasting},
     invert::{Foresight, Inverter, settled},
     journal::NO_JOURNAL,
     outlook::deletable,
@@ -196,9 +196,11 @@ async fn write<P: Platform>(
         Err(Stop::OutcomeUnknown(_)) => Some(foresight.inverses.clone()),
         _ => None,
     };
-    if after.is_some() && !matches!(change.write.reversal, Reversal::Impossible(_)) {
+    if let Some(after) = &after
+        && !matches!(change.write.reversal, Reversal::Impossible(_))
+    {
         let limit = if is_kept {
-            foresight.lasting()
+            lasting(after)
         } else {
             Some(NO_JOURNAL.to_owned())
         };

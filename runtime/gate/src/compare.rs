@@ -86,6 +86,7 @@ impl<P: Platform> Comparer<'_, P> {
             objection: None,
         };
         match (write.kind, body, write.list) {
+            _ if request.is_edit && write.kind != WriteKind::Replace => return Err(not_editable()),
             (WriteKind::ReplaceList(name), ..) if !self.can_read => {
                 comparison.route.caution(MAY_DROP_ITEMS);
                 comparison.rows.push(list_row(name, Value::Null, body))
@@ -95,7 +96,7 @@ impl<P: Platform> Comparer<'_, P> {
             {
                 comparison.rows.push(new_row(body))
             }
-            _ if request.is_edit && !self.can_read => return Err(not_editable()),
+
             _ if request.is_edit => self.edit(body, &mut comparison).await?,
             (WriteKind::Replace, Value::Object(_), _) => {
                 self.replace(body, &mut comparison).await?
@@ -110,9 +111,11 @@ impl<P: Platform> Comparer<'_, P> {
             (WriteKind::EditList(name), ..) => {
                 comparison.rows.push(list_row(name, Value::Null, body))
             }
-            (WriteKind::DeleteRows, Value::Array(ids), _) if ids.iter().all(Value::is_i64) => {
+            (WriteKind::DeleteRows, Value::Array(ids), _)
+                if ids.iter().all(|id| id_of(self.entities, id).is_some()) =>
+            {
                 comparison.rows.extend(ids.iter().map(|id| Row {
-                    id: id.as_i64(),
+                    id: id_of(self.entities, id),
                     ..Row::default()
                 }));
             }
@@ -134,9 +137,7 @@ impl<P: Platform> Comparer<'_, P> {
 
     async fn edit(&mut self, shown_patch: &Value, comparison: &mut Comparison) -> Result<(), Stop> {
         let patch = self.request.body.as_ref().filter(|patch| patch.is_object());
-        let (Some(patch), WriteKind::Replace) = (patch, self.write.kind) else {
-            return Err(not_editable());
-        };
+        let patch = patch.ok_or_else(not_editable)?;
         let (response, unmasked) = self.sender.read_for_edit(self.own_entity()).await?;
         if response.succeeded() && response.json().is_array() {
             return Err(not_editable());

@@ -42,6 +42,14 @@ impl Inverse {
     }
 }
 
+/// Why a write with these inverses, or a part of it, cannot be undone.
+pub(crate) fn lasting(inverses: &[Inverse]) -> Option<String> {
+    inverses.iter().find_map(|inverse| match &inverse.action {
+        Action::Impossible(why) => Some(why.clone()),
+        _ => None,
+    })
+}
+
 pub(crate) fn expected(entities: &dyn Entities, field: &str, value: &Value) -> Expected {
     Expected {
         field: field.to_owned(),

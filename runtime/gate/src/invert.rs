@@ -24,18 +24,6 @@ pub(crate) struct Foresight {
     pub entity: Option<Value>,
 }
 
-impl Foresight {
-    /// Why the write, or a part of it, cannot be undone.
-    pub fn lasting(&self) -> Option<String> {
-        self.inverses
-            .iter()
-            .find_map(|inverse| match &inverse.action {
-                Action::Impossible(why) => Some(why.clone()),
-                _ => None,
-            })
-    }
-}
-
 pub(crate) struct Inverter<'a, P: Platform> {
     pub sender: &'a mut Sender<P>,
     pub entities: &'a dyn Entities,

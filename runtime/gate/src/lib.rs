@@ -43,6 +43,8 @@ mod seal;
 mod sender;
 mod step;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod undo;
 
 pub use apply::{Order, Source};

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     diff,
-    inverse::fingerprint,
+    inverse::{fingerprint, lasting},
     invert::{Foresight, Inverter},
     journal::NO_JOURNAL,
     naming::{KnownNames, Namer},
@@ -137,12 +137,12 @@ async fn outlook<P: Platform>(
     };
     let (mut preview, _) = namer.describe(&change.comparison).await;
     if let Some(name) = source_name.filter(|_| step.can_read()) {
-        preview.name = format!("{} for {name}", preview.name);
+        preview.name = format!("{} for {name}", preview.name).trim_start().into();
     }
     let lasting = match (&write.reversal, sender.journal.is_kept()) {
         (Reversal::Impossible(why), _) => Some((*why).to_owned()),
         (_, false) => Some(NO_JOURNAL.to_owned()),
-        (_, true) => foresight.lasting(),
+        (_, true) => lasting(&foresight.inverses),
     };
     let is_right = foresight.is_already_right || step.is_needless_edit();
     let state = if state == State::NotTried && is_right {

@@ -122,7 +122,7 @@ fn group(entries: &[Entry<'_>]) -> Group {
         lasting,
     } = first.step;
     let has_one_name = entries.iter().all(|entry| entry.name == first.name);
-    let name = if has_one_name {
+    let name = if has_one_name && !first.name.is_empty() {
         format!(" {}", clipped(first.name))
     } else {
         String::new()

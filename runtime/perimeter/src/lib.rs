@@ -4,6 +4,8 @@
 mod address;
 mod bearer;
 mod perimeter;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 pub use address::{appliance_url, authority, is_loopback, web_url};

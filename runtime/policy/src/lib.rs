@@ -3,6 +3,10 @@
 //! A [`Product`] says what a request would do, the operator's [`Guards`] say what may be done,
 //! and [`Policy`] puts the two together. Sending is the gate's job.
 
+// The gate's tests share the product of ours, which therefore imports this crate by its name.
+#[cfg(test)]
+extern crate self as sallyport_policy;
+
 mod ask;
 mod claims;
 mod density;
@@ -20,6 +24,8 @@ mod reversal;
 mod rules;
 mod scrub;
 mod secret;
+#[cfg(test)]
+mod tests;
 mod text;
 mod upload;
 

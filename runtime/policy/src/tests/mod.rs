@@ -1,0 +1,7 @@
+//! The policy's decisions, for a small product.
+
+mod admission;
+mod directory;
+mod guards;
+mod replies;
+mod rules;
