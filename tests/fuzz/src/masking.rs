@@ -1,10 +1,5 @@
 //! Whatever the appliance answers, a component sees no secret field and no token, and the rest as it was.
 
-#![no_main]
-
-mod shared;
-
-use libfuzzer_sys::fuzz_target;
 use sallyport_policy::{Body, Guards, MASK, Product, Reply, Request};
 use sallyport_product_safeguard::{EXECUTE, Safeguard};
 use serde_json::Value;
@@ -12,9 +7,10 @@ use serde_json::Value;
 const TOKEN: &str = "the-token";
 const SECRET_ENDINGS: [&str; 5] = ["password", "passphrase", "secret", "privatekey", "apikey"];
 
-fuzz_target!(|bytes: &[u8]| {
+pub fn check(bytes: &[u8]) {
     let request = Request::get("Core", vec!["Assets".into()]);
-    let admitted = shared::admit(Guards::default(), EXECUTE, request).expect("a read is admitted");
+    let admitted =
+        crate::admission::admit(Guards::default(), EXECUTE, request).expect("a read is admitted");
     let repeats_token = String::from_utf8_lossy(bytes).contains(TOKEN);
     for status in [200, 400] {
         let reply = Reply {
@@ -54,7 +50,7 @@ fuzz_target!(|bytes: &[u8]| {
             Body::Empty => assert!(bytes.trim_ascii().is_empty()),
         }
     }
-});
+}
 
 fn assert_masked(name: &str, value: &Value, repeats_token: bool) {
     match value {

@@ -1,16 +1,10 @@
 //! What Execute makes of rows: a patch loses no property, and CSV keeps every row and holds no formula.
 
-#![no_main]
-
-#[path = "../../../runtime/gate/src/diff.rs"]
-mod diff;
-#[path = "../../../components/safeguard/src/execute/table.rs"]
-mod table;
-
-use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
 
-fuzz_target!(|text: &str| {
+use crate::{diff, table};
+
+pub fn check(text: &str) {
     let Ok(rows) = serde_json::from_str::<Vec<Value>>(text) else {
         return;
     };
@@ -32,7 +26,7 @@ fuzz_target!(|text: &str| {
     if !rows.is_empty() {
         check_table(&rows);
     }
-});
+}
 
 fn check_table(rows: &[Value]) {
     let texts: Vec<_> = rows.iter().map(Value::to_string).collect();

@@ -1,33 +1,22 @@
 //! State that the OAuth bridge leaves with a client comes back unchanged or not at all, and codes go nowhere else.
 
-#![no_main]
-
-// The included module finds the clock here.
-extern crate self as sallyport_observe;
-
-#[path = "../../../runtime/oauth/src/page/packed.rs"]
-mod packed;
-#[path = "../../../runtime/oauth/src/bridge/redirects.rs"]
-mod redirects;
-
 use std::sync::LazyLock;
 
-use libfuzzer_sys::fuzz_target;
-use packed::Packer;
-use redirects::Redirects;
 use sallyport_gate::Seal;
 use serde_json::Value;
+
+use crate::{packed::Packer, redirects::Redirects};
 
 const LISTED: &str = "https://app.test/done";
 const NOW: u64 = 1_000;
 
 static SEAL: LazyLock<Seal> = LazyLock::new(Seal::ephemeral);
 
-fn unix_now() -> u64 {
+pub fn unix_now() -> u64 {
     NOW
 }
 
-fuzz_target!(|text: &str| {
+pub fn check(text: &str) {
     let sealed = Packer {
         seal: Some(&*SEAL),
         public_url: "https://bridge.test",
@@ -90,4 +79,4 @@ fuzz_target!(|text: &str| {
             "a code would go to {url}"
         );
     }
-});
+}

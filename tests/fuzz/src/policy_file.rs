@@ -1,14 +1,9 @@
 //! In any policy file a deny rule wins, and only an allow rule widens. The input is a path, then the file.
 
-#![no_main]
-
-mod shared;
-
-use libfuzzer_sys::fuzz_target;
 use sallyport_policy::{Access, Guards, Method, Request, Rules};
 use sallyport_product_safeguard::{EXECUTE, parse_rules};
 
-fuzz_target!(|text: &str| {
+pub fn check(text: &str) {
     let Some((path, file)) = text.split_once('\n') else {
         return;
     };
@@ -24,7 +19,7 @@ fuzz_target!(|text: &str| {
                 method,
                 ..Request::get("Core", path)
             };
-            shared::admit(
+            crate::admission::admit(
                 Guards {
                     access,
                     rules,
@@ -63,4 +58,4 @@ fuzz_target!(|text: &str| {
             );
         }
     }
-});
+}

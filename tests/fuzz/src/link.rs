@@ -1,16 +1,12 @@
 //! Anyone can forge the request inside a link. Whatever it says, the guards hold, and it reads back as it was.
 
-#![no_main]
-
-mod shared;
-
-use libfuzzer_sys::fuzz_target;
 use sallyport_gate::{Link, User};
 use sallyport_policy::{Credentials, Effects, Guards, Request};
 use sallyport_product_safeguard::{EXECUTE, RETRIEVE_CREDENTIAL};
-use shared::admit;
 
-fuzz_target!(|text: &str| {
+use crate::admission::admit;
+
+pub fn check(text: &str) {
     let _ = Link::decode(text);
     let Ok(request) = serde_json::from_str::<Request>(text) else {
         return;
@@ -53,4 +49,4 @@ fuzz_target!(|text: &str| {
             Some(encoded)
         );
     }
-});
+}

@@ -1,19 +1,13 @@
 //! From the `path` that a model writes to the wire: what is sent is what was judged, and a query reads back as it was.
 
-#![no_main]
-
-#[path = "../../../components/safeguard/src/target.rs"]
-mod target;
-
-mod shared;
-
-use libfuzzer_sys::fuzz_target;
 use percent_encoding::percent_decode_str;
 use sallyport_policy::{Access, Effects, Guards, Method, Request};
 use sallyport_product_safeguard::EXECUTE;
 use url::Url;
 
-fuzz_target!(|text: &str| {
+use crate::target;
+
+pub fn check(text: &str) {
     // A component that was taken over skips its own parser, and the policy must hold all the same.
     judge(text.split('/').map(str::to_owned).collect(), Vec::new());
     if let Ok((path, query)) = target::parse_path(text) {
@@ -24,7 +18,7 @@ fuzz_target!(|text: &str| {
             "the next page's query differs"
         );
     }
-});
+}
 
 fn judge(path: Vec<String>, query: Vec<(String, String)>) {
     for method in [Method::Get, Method::Post, Method::Delete] {
@@ -37,7 +31,7 @@ fn judge(path: Vec<String>, query: Vec<(String, String)>) {
                 body: None,
                 file: None,
             };
-            shared::admit(
+            crate::admission::admit(
                 Guards {
                     access: Access::ReadOnly,
                     ..Guards::default()

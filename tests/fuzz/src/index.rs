@@ -1,15 +1,12 @@
 //! Any OpenAPI file compiles to an index that loads and answers every question. Any other bytes are refused calmly.
 
-#![no_main]
-
 use std::collections::BTreeSet;
 
-use libfuzzer_sys::fuzz_target;
 use sallyport_catalog::{Index, Service};
 
 const DESCRIPTION_BYTES: usize = 2000;
 
-fuzz_target!(|bytes: &[u8]| {
+pub fn check(bytes: &[u8]) {
     if let Ok(index) = Index::from_bytes(bytes) {
         reload(&index);
     }
@@ -38,7 +35,7 @@ fuzz_target!(|bytes: &[u8]| {
         assert_eq!(index.property_paths(id), compiled.property_paths(id));
         assert_eq!(index.keys(id), compiled.keys(id));
     }
-});
+}
 
 fn reload(index: &Index) -> Index {
     let saved = postcard::to_allocvec(index).expect("an index can be saved");
