@@ -5,7 +5,7 @@ export PATH := $(TOOLS)/python/bin:$(TOOLS)/conda/bin:$(PATH)
 # Where `make edge` packs the quick build, for the checks of the edge and of the packages.
 PACKED := target/packed
 
-.PHONY: demo test build programs wasm-target tools lint interop compat packed edge wasmtime cross zig dist bench soak
+.PHONY: demo test build programs wasm-target tools lint interop compat packed edge wasmtime cross zig dist bench soak mutants fuzz
 .NOTPARALLEL:
 
 demo: wasm-target
@@ -45,7 +45,6 @@ $(TOOLS)/npm-installed: $(TOOLS)/conda/bin/node shells/package-lock.json shells/
 
 lint: wasm-target tools
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo-deny --workspace --locked check bans licenses sources
 	ruff check tests
@@ -101,5 +100,18 @@ dist: build tools
 bench: build
 	python3 tests/bench/bench.py
 
-soak: build
+# The trials, and then the tests of fairness on the same optimised build.
+soak: build programs
 	python3 tests/bench/soak.py
+	SALLYPORT_TEST_BINARY=$(CURDIR)/target/release/sallyport cargo test --workspace --locked \
+		--test http --test connection --test guards -- fairness:: pipes:: outages:: audit::
+
+# Breaks the guards' code one place at a time, and fails if no test notices. `.cargo/mutants.toml` says where.
+mutants: $(TOOLS)/mutants/bin/cargo-mutants
+	PROPTEST_CASES=30 INSTA_WORKSPACE_ROOT=$(CURDIR) $< mutants --workspace --jobs 2 --output target $(MUTANTS_FLAGS)
+
+$(TOOLS)/mutants/bin/cargo-mutants:
+	cargo install --locked --debug --root $(TOOLS)/mutants cargo-mutants
+
+fuzz:
+	tests/fuzz/run.sh

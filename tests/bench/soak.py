@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import contenders
 from calls import WrongReply
-from steady import Finding, Findings, endurance, fairness, faults, growth, limits, neighbours
+from steady import Finding, Findings, endurance, fairness, faults, growth, limits, neighbours, strangers
 
 import harness
 
@@ -25,8 +25,13 @@ CHECKS = {
         neighbours.hoarders,
         neighbours.slow_clients,
         fairness.reports,
+        fairness.dense_requests,
         fairness.dense_reply,
         fairness.unread_stdout,
+        strangers.unverified_programs,
+        strangers.audit_flood,
+        strangers.unfinished_forms,
+        strangers.idle_sockets,
         growth.large_specs,
         growth.large_replies,
         growth.many_pages,

@@ -1,8 +1,12 @@
 //! stdio with a client that sends what cannot be parsed, or stops reading.
 
-use std::io::{BufRead, BufReader, Write};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    time::SystemTime,
+};
 
-use sallyport_test_support::{Fault, FaultKind, Value, Vault, eventually, json};
+use sallyport_test_support::{Fault, FaultKind, Program, Value, Vault, eventually, json};
 
 fn request(id: usize, method: &str, mut parameters: Value) -> String {
     parameters["_meta"] = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
@@ -109,4 +113,42 @@ fn a_login_that_cannot_print_its_token_revokes_it() {
     drop(output);
     assert_eq!((login.wait(), vault.live_tokens()), (Some(1), 0));
     assert!(login.log().contains("was revoked"), "{}", login.log());
+}
+
+#[test]
+fn a_rotation_that_cannot_print_its_token_says_what_to_do() {
+    let program = Program::default().args(&["safeline", "auth", "--state-file", "state/auth.json"]);
+    assert_eq!(program.args(&["init"]).run("").code, Some(0));
+    let (mut rotate, _input, output) = program.args(&["rotate"]).spawn();
+    drop(output);
+    assert_eq!(rotate.wait(), Some(1));
+    assert!(
+        rotate
+            .log()
+            .contains("could not be shown; run `auth rotate`"),
+        "{}",
+        rotate.log()
+    );
+}
+
+#[test]
+fn a_login_removes_the_hidden_file_that_a_killed_one_left() {
+    let vault = Vault::start();
+    let [abandoned, recent] = [".token-a1B2c3.tmp", ".token-d4E5f6.tmp"]
+        .map(|name| vault.program.write(name, "a bearer"));
+    let file = fs::File::options().write(true).open(&abandoned).unwrap();
+    file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    drop(file);
+    assert_eq!(
+        vault
+            .program
+            .args(&["login", "--output", "token"])
+            .run("")
+            .code,
+        Some(0)
+    );
+    assert_eq!(
+        [abandoned, recent].map(|path| fs::exists(path).unwrap()),
+        [false, true]
+    );
 }

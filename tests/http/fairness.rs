@@ -1,8 +1,10 @@
 //! One caller, known or not, cannot take the server from the others.
 
-use std::{fs, thread};
+use std::{fs, net::TcpStream, thread};
 
-use sallyport_test_support::{CANARY, Era, Fault, Vault, eventually, json};
+use sallyport_test_support::{
+    CANARY, Era, Fault, FaultKind, HttpServer, Value, Vault, Waf, eventually, json,
+};
 
 use crate::{JSON, answer, ask_who, open, ready, stop, who};
 
@@ -37,7 +39,11 @@ fn a_dense_reply_is_masked_row_by_row_or_withheld() {
     );
     for (body, expected) in [
         (format!("[{secret},{zeros}0]"), "masked by Sallyport"),
-        (format!(r#"{{"Rows":[{secret},{zeros}0]}}"#), "bytes"),
+        (
+            format!(r#"{{"Rows":[{secret},{zeros}0]}}"#),
+            "masked by Sallyport",
+        ),
+        (format!(r#"{{"Value":[{secret},{zeros}0]}}"#), "bytes"),
         (
             json!({"OldValue": format!("[{secret},{zeros}0]")}).to_string(),
             "masked by Sallyport",
@@ -182,4 +188,71 @@ fn a_stop_while_a_task_is_followed_answers_with_the_next_call() {
         "{}",
         reply.text
     );
+}
+
+/// Eight calls whose replies stop after a megabyte. They last as long as their connections are kept.
+fn stall(server: &HttpServer, bearer: &str, call: Value) -> Vec<TcpStream> {
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).to_string();
+    let head = crate::head(bearer, &format!("content-length: {}", call.len()));
+    (0..8)
+        .map(|_| open(server, &format!("{head}{call}")))
+        .collect()
+}
+
+#[test]
+fn one_users_stalled_replies_keep_no_other_user_waiting() {
+    let vault = Vault::start();
+    // With this limit, a call that waited for them would outlast the test's patience.
+    let server = ready(&vault, &[("SALLYPORT_TIMEOUT_SECONDS", "280")]);
+    vault.inject(Fault::on("/v4/Assets", 8, FaultKind::Stall));
+    let _stalled = stall(
+        &server,
+        &vault.token("operator"),
+        crate::reading("/v4/Assets"),
+    );
+    eventually("all eight have arrived", || vault.requests().len() == 8);
+    vault.inject(Fault::on(
+        "/v4/Users",
+        1,
+        answer(200, &format!("[{}]", " ".repeat(1 << 20))),
+    ));
+    let large = server
+        .client(Era::Modern, &vault.token("admin"))
+        .get("/v4/Users", "");
+    assert_eq!(large.json()["data"], json!([]));
+}
+
+#[test]
+fn stalled_replies_of_one_safeline_instance_spare_the_others() {
+    let waf = Waf::start("");
+    let server = waf.http(&[]);
+    waf.a.inject(Fault::on("/open/events", 8, FaultKind::Stall));
+    let _stalled = stall(
+        &server,
+        "none",
+        json!({"name": "get_attack_events", "arguments": {"instance_id": "a"}}),
+    );
+    eventually("all eight have arrived", || waf.a.received().len() == 8);
+    let page = json!({"data": {"nodes": [], "total": 0}, "err": null, "msg": " ".repeat(1 << 20)});
+    waf.b
+        .inject(Fault::on("/open/events", 1, answer(200, &page.to_string())));
+    server
+        .client(Era::Modern, "")
+        .call("get_attack_events", json!({"instance_id": "b"}))
+        .ok();
+    assert_eq!(waf.a.in_flight(), 8);
+}
+
+#[test]
+fn a_dense_reply_of_safeline_is_refused() {
+    let waf = Waf::start("");
+    waf.a.inject(Fault::on(
+        "/open/events",
+        1,
+        answer(200, &format!("[{}0]", "[0],".repeat(100_000))),
+    ));
+    waf.stdio(Era::Modern)
+        .call("get_attack_events", json!({"instance_id": "a"}))
+        .fails_with("too many small values");
 }

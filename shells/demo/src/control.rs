@@ -150,10 +150,13 @@ impl Injection {
             "hang" => FaultKind::Hang,
             "reset" => FaultKind::Reset,
             "drip" => FaultKind::Drip,
+            "stall" => FaultKind::Stall,
             "cutshort" => FaultKind::CutShort,
             "garbage" => FaultKind::Garbage,
             "gzipbomb" => FaultKind::GzipBomb,
-            _ => bail!("`kind` must be reply, hang, reset, drip, cut-short, garbage or gzip-bomb"),
+            _ => bail!(
+                "`kind` must be reply, hang, reset, drip, stall, cut-short, garbage or gzip-bomb"
+            ),
         };
         let fault = Fault::on(self.path, self.times.unwrap_or(1), kind);
         Ok(match self.method {

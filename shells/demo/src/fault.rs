@@ -21,6 +21,8 @@ pub enum FaultKind {
     Reset,
     /// Sends 200, then one byte every 100 ms without end.
     Drip,
+    /// The same, after a first megabyte.
+    Stall,
     /// Announces the true reply, sends half of it and closes.
     CutShort,
     /// Sends bytes that are not HTTP.

@@ -111,7 +111,8 @@ async fn accept(
 /// What no HTTP library will send. The handler fails to make hyper let go of the stream, which is then written raw.
 enum Breach {
     Reset,
-    Drip,
+    /// After this many bytes at once.
+    Drip(usize),
     Send(Vec<u8>),
 }
 
@@ -139,10 +140,12 @@ async fn commit(breach: Breach, mut stream: TlsStream<TcpStream>) -> io::Result<
             stream.write_all(&bytes).await?;
             stream.shutdown().await
         }
-        Breach::Drip => {
+        Breach::Drip(lead) => {
             stream
                 .write_all(head(200, "transfer-encoding: chunked").as_bytes())
                 .await?;
+            let first = format!("{:x}\r\n {}\r\n", lead + 1, " ".repeat(lead));
+            stream.write_all(first.as_bytes()).await?;
             loop {
                 stream.write_all(b"1\r\n \r\n").await?;
                 stream.flush().await?;
@@ -197,7 +200,8 @@ async fn respond(
         Some(FaultKind::GzipBomb) => return gzip_bomb(1024).map(Reply::into_response),
         Some(FaultKind::Hang) => return std::future::pending().await,
         Some(FaultKind::Reset) => Breach::Reset,
-        Some(FaultKind::Drip) => Breach::Drip,
+        Some(FaultKind::Drip) => Breach::Drip(0),
+        Some(FaultKind::Stall) => Breach::Drip(1 << 20),
         Some(FaultKind::Garbage) => Breach::Send(b"\x00\xff\xfe not HTTP \x80\r\n\r\n".to_vec()),
         Some(FaultKind::CutShort) => Breach::Send(cut_short(&shared.answer(&call))),
     };

@@ -1,6 +1,7 @@
-"""Large reports, dense replies and an unread stdout stay within the memory that the Helm chart gives a replica."""
+"""Large reports, dense messages and an unread stdout stay within the memory that the Helm chart gives a replica."""
 
 import json
+import resource
 import subprocess
 import threading
 import time
@@ -16,8 +17,9 @@ from timing import scaled
 
 from steady import Finding, Findings
 
-CHART_MB = (1 << 30) / 1e6
+CHART_BYTES = 1 << 30
 MAX_FACTOR = 15
+USERS = ("admin", "auditor", "operator")
 
 
 def reports(server: Contender, scale: float) -> Findings:
@@ -33,13 +35,41 @@ def reports(server: Contender, scale: float) -> Findings:
     rows = rows[: scaled(10_000, scale)]
     appliance.control("seed", collection="Assets", rows=rows)
     report = execute("GET", "/v4/Assets", f'"data":{len(rows)}', allPages=True, jq="length")
-    with server.http() as (pid, client):
-        callers = [Http(client.port, appliance.token(user)) for user in ("admin", "auditor")]
-        with ThreadPoolExecutor(len(callers)) as pool:
-            list(pool.map(lambda caller: crowd.run(caller, [report], 8, 8), callers))
+    hoard = execute("GET", calls.SMALL_PATH, "memory", fails=True, jq='[range(100000) | "x" * 100000] | length')
+    with server.http() as (pid, client), ThreadPoolExecutor() as pool:
+        # The kernel then refuses the process more writable memory than this, used or not.
+        resource.prlimit(pid, resource.RLIMIT_DATA, (CHART_BYTES, CHART_BYTES))
+        admin, auditor, operator = (Http(client.port, appliance.token(user)) for user in USERS)
+        jobs = [pool.submit(crowd.run, caller, [report], 8, 8) for caller in (admin, auditor)]
+        jobs.append(pool.submit(crowd.run, operator, [hoard], 4, 4))
+        served = 0
+        while not all(job.done() for job in jobs):
+            client.call(calls.SMALL)
+            served += 1
+            time.sleep(0.01)
+        for job in jobs:
+            job.result()
         peak = usage.peak_mb(pid)
-    claim = f"16 reports of {len(rows):,} wide rows, from two users at once, all finish within the chart's memory"
-    yield Finding(claim, peak <= CHART_MB, f"peak {peak:.0f} MB")
+    claim = f"16 reports of {len(rows):,} wide rows and 4 hoarding calls, from three users, fit a cap of 1 GiB"
+    yield Finding(claim, peak * 1e6 <= CHART_BYTES, f"peak {peak:.0f} MB; {served} small calls served meanwhile")
+
+
+def dense_requests(server: Contender, _scale: float) -> Findings:
+    def ping(zeros: int) -> dict[str, object]:
+        return {"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"a": [0] * zeros}}
+
+    body = json.dumps(ping(2_000_000), separators=(",", ":")).encode()
+    with server.http() as (pid, client), ThreadPoolExecutor(6) as pool:
+        before, bearer = usage.resident_mb(pid), server.simulators.safeguard.token()
+        statuses = set(pool.map(lambda _: Http(client.port, bearer).post(body)[0], range(6)))
+        factor = (usage.peak_mb(pid) - before) * 1e6 / (6 * len(body))
+    yield Finding("six pings of two million zeros are refused", statuses == {400} and factor <= 10, f"{factor:.1f}x")
+
+    with server.stdio() as client:
+        client.initialize().call_until_right(calls.SEARCHES[0])
+        before, refusal = usage.resident_mb(client.pid), client.exchange(ping(4_000_000))
+        factor = (usage.peak_mb(client.pid) - before) / 12
+    yield Finding("so is one of 12 MB over stdio", "error" in refusal and factor <= 10, f"{factor:.1f}x")
 
 
 def dense_reply(server: Contender, _scale: float) -> Findings:

@@ -29,8 +29,8 @@ COMPUTE = {"SALLYPORT_COMPUTE_SECONDS": "2"}
 # A spinner gives way every 5 ms, and a call needs the CPU a few times.
 DELAY_MS = 50
 # From runtime/sandbox/src/budget.rs. A call with jq has two instances.
-POOL_MB = (720 << 20) / 1e6
-OWN_MB = 2 * (4 << 20) / 1e6
+POOL_MB = (768 << 20) / 1e6
+OWN_MB = 2 * (2 << 20) / 1e6
 HOST_MB = 64
 
 
