@@ -23,6 +23,12 @@ const SEALED: [&str; 6] = [
 /// The edge's own components, which keep their WASI imports.
 const TRUSTED: [&str; 2] = ["edge-egress", "edge-server"];
 
+const LINKER_FLAGS: [&str; 2] = [
+    "-Clink-arg=--skip-wit-component",
+    // A small call then never grows its memory, which costs two system calls.
+    "-Clink-arg=--initial-memory=2097152",
+];
+
 /// The root of the workspace.
 pub fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -80,7 +86,7 @@ impl Components {
         for inherited in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"] {
             cargo.env_remove(inherited);
         }
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Clink-arg=--skip-wit-component");
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", LINKER_FLAGS.join("\x1f"));
         let status = cargo.status().context("cannot run cargo")?;
         ensure!(status.success(), "the components did not build");
         Ok(())

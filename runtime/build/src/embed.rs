@@ -1,8 +1,9 @@
 //! Turns components into machine code for the binary to embed.
 
-use std::{env, fs, path::PathBuf};
+use std::{env, fs, io::Read, path::PathBuf};
 
 use anyhow::{Context, Result};
+use flate2::{Compression, bufread::ZlibEncoder};
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
 };
 
 /// For a build script: builds `sallyport-<name>` for each name, and sets `SALLYPORT_COMPONENTS` to
-/// the folder that then holds `<name>.wasm` and `<name>.cwasm`.
+/// the folder that then holds `<name>.wasm`, `<name>.cwasm`, and that deflated as `<name>.cwasm.z`.
 pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     for source in sources.iter().chain(&["wit", "Cargo.lock", "Cargo.toml"]) {
         println!(
@@ -48,10 +49,10 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
     let compiler = engine.precompile_module(b"\0asm\x01\0\0\0")?;
     for name in names {
         let module = components.module(name)?;
-        let stripper = include_str!("strip_wasi.rs");
+        let steps = concat!(include_str!("strip_wasi.rs"), include_str!("embed.rs"));
         let inputs = Sha256::new()
             .chain_update(&module)
-            .chain_update(stripper)
+            .chain_update(steps)
             .chain_update(&compiler);
         let stamp = hex::encode(inputs.finalize());
         let file = |extension| folder.join(name).with_extension(extension);
@@ -60,7 +61,10 @@ pub fn embed(names: &[&str], sources: &[&str]) -> Result<()> {
         }
         let component =
             without_wasi(&module).with_context(|| format!("cannot strip WASI from {name}"))?;
-        fs::write(file("cwasm"), engine.precompile_component(&component)?)?;
+        let (code, mut deflated) = (engine.precompile_component(&component)?, Vec::new());
+        ZlibEncoder::new(code.as_slice(), Compression::default()).read_to_end(&mut deflated)?;
+        fs::write(file("cwasm"), code)?;
+        fs::write(file("cwasm.z"), deflated)?;
         fs::write(file("wasm"), component)?;
         fs::write(file("stamp"), stamp)?;
     }

@@ -11,6 +11,8 @@ use std::{
 };
 
 const MAX_WAITING_LINES: usize = 4096;
+/// Waking the thread for each line would cost a tenth of a small call.
+const REST_TIME: Duration = Duration::from_millis(10);
 const FLUSH_TIME: Duration = Duration::from_secs(2);
 
 static QUEUE: OnceLock<mpsc::Sender<Job>> = OnceLock::new();
@@ -54,7 +56,13 @@ pub fn flush_console() {
 
 fn start() -> mpsc::Sender<Job> {
     let (queue, jobs) = mpsc::channel();
-    std::thread::spawn(|| jobs.into_iter().for_each(perform));
+    std::thread::spawn(move || {
+        while let Ok(first) = jobs.recv() {
+            perform(first);
+            jobs.try_iter().for_each(perform);
+            std::thread::sleep(REST_TIME);
+        }
+    });
     queue
 }
 

@@ -9,20 +9,23 @@ use std::{
     time::Duration,
 };
 
-use wasmtime::{ResourceLimiter, Store, UpdateDeadline};
+use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
 
-use crate::code::ENGINE;
+use crate::engines::{ON_DEMAND, advance_epoch};
 
 const TICK: Duration = Duration::from_millis(5);
 /// Waking the clock for each call would cost more than a second of ticking.
 const IDLE_TICKS: u32 = 200;
 const MAX_TABLE_ENTRIES: usize = 20_000;
-/// Each instance has this much outside the pool, so large calls cannot starve ordinary ones.
-const OWN_BYTES: usize = 4 << 20;
-/// With the replies that the host holds, this fits the chart's limit of 1 GiB.
-const POOL_BYTES: usize = 720 << 20;
+/// What an instance starts with. An ordinary call touches a tenth of it, and needs no more.
+const OWN_BYTES: usize = 2 << 20;
+/// What all instances may grow by. With the replies that the host holds, this fits the chart's limit of 1 GiB.
+const POOL_BYTES: usize = 768 << 20;
+/// Only an instance of up to this size may take the last of the pool, so large calls cannot starve the rest.
+const SMALL_BYTES: usize = 4 << 20;
+const RESERVED_BYTES: usize = 32 << 20;
 
-static POOLED: AtomicUsize = AtomicUsize::new(0);
+static GROWN: AtomicUsize = AtomicUsize::new(0);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Copy)]
@@ -96,7 +99,7 @@ impl Budget {
 
 /// A store for an instance that has a thread to itself, or returns at once.
 pub(crate) fn blocking_store(budget: Budget) -> Store<Budget> {
-    let mut store = Store::new(&ENGINE, budget);
+    let mut store = Store::new(&ON_DEMAND, budget);
     store.limiter(|budget| budget);
     store.epoch_deadline_callback(|mut store| {
         store
@@ -109,8 +112,12 @@ pub(crate) fn blocking_store(budget: Budget) -> Store<Budget> {
 }
 
 /// A store for an instance that shares its thread, and so gives way to other calls at every tick.
-pub(crate) fn yielding_store<T: Send>(data: T, budget: fn(&mut T) -> &mut Budget) -> Store<T> {
-    let mut store = Store::new(&ENGINE, data);
+pub(crate) fn yielding_store<T: Send>(
+    engine: &Engine,
+    data: T,
+    budget: fn(&mut T) -> &mut Budget,
+) -> Store<T> {
+    let mut store = Store::new(engine, data);
     store.limiter(move |data| budget(data));
     store.epoch_deadline_callback(move |mut store| {
         budget(store.data_mut()).spend_tick()?;
@@ -135,9 +142,14 @@ impl ResourceLimiter for Budget {
             return Err(Stopped::Memory(self.max_bytes).into());
         }
         let more = total.saturating_sub(OWN_BYTES) - self.bytes.saturating_sub(OWN_BYTES);
-        POOLED
+        let most = if total <= SMALL_BYTES {
+            POOL_BYTES
+        } else {
+            POOL_BYTES - RESERVED_BYTES
+        };
+        GROWN
             .fetch_update(Relaxed, Relaxed, |used| {
-                Some(used + more).filter(|used| *used <= POOL_BYTES)
+                Some(used + more).filter(|used| more == 0 || *used <= most)
             })
             .map_err(|_| Stopped::Pool)?;
         self.bytes = total;
@@ -156,7 +168,7 @@ impl ResourceLimiter for Budget {
 
 impl Drop for Budget {
     fn drop(&mut self) {
-        POOLED.fetch_sub(self.bytes.saturating_sub(OWN_BYTES), Relaxed);
+        GROWN.fetch_sub(self.bytes.saturating_sub(OWN_BYTES), Relaxed);
     }
 }
 
@@ -182,7 +194,7 @@ fn tick() {
     loop {
         for _ in 0..IDLE_TICKS {
             thread::sleep(TICK);
-            ENGINE.increment_epoch();
+            advance_epoch();
         }
         if RUNNING.load(Relaxed) == 0 {
             thread::park();

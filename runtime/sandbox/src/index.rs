@@ -13,8 +13,9 @@ use wasmtime::{
 use crate::{
     bindings::{export, types::Service},
     budget::{Budget, Stopped, Ticking, blocking_store},
-    code::{self, ENGINE},
+    code,
     engine_config::MEMORY_RESERVATION,
+    engines::ON_DEMAND,
 };
 
 const BUILD_TIME: Duration = Duration::from_secs(30);
@@ -36,12 +37,12 @@ struct Running {
 impl Running {
     fn new() -> wasmtime::Result<Self> {
         static COMPONENT: LazyLock<wasmtime::Result<Component>> =
-            LazyLock::new(|| code::CATALOG.load());
+            LazyLock::new(|| code::CATALOG.load(&ON_DEMAND));
         let component = COMPONENT
             .as_ref()
             .map_err(|error| wasmtime::format_err!("{error}"))?;
         let mut store = blocking_store(Budget::new(MEMORY_RESERVATION, BUILD_TIME));
-        let instance = Linker::new(&ENGINE).instantiate(&mut store, component)?;
+        let instance = Linker::new(&ON_DEMAND).instantiate(&mut store, component)?;
         Ok(Self { store, instance })
     }
 

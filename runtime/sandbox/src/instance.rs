@@ -23,9 +23,10 @@ use crate::{
         types::{self, Method, Service},
     },
     budget::{Budget, Stopped, yielding_store},
-    code::{self, ENGINE, Precompiled},
+    code::{self, Precompiled},
     convert,
     engine_config::MEMORY_RESERVATION,
+    engines::ON_DEMAND,
     heavy::{Heavy, LIGHT_BYTES, LIGHT_TIME},
     imports::Imports,
     index::Index,
@@ -40,14 +41,14 @@ const UNVERIFIED_TIME: Duration = Duration::from_millis(500);
 type Linked = LazyLock<Result<InstancePre<Call>>>;
 
 static HINTS: Linked = LazyLock::new(|| {
-    let mut linker = Linker::new(&ENGINE);
+    let mut linker = Linker::new(&ON_DEMAND);
     catalog::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
     link(&linker, code::HINTS)
 });
-static QUERY: Linked = LazyLock::new(|| link(&Linker::new(&ENGINE), code::QUERY));
+static QUERY: Linked = LazyLock::new(|| link(&Linker::new(&ON_DEMAND), code::QUERY));
 
 fn link(linker: &Linker<Call>, code: Precompiled) -> Result<InstancePre<Call>> {
-    linker.instantiate_pre(&code.load()?)
+    linker.instantiate_pre(&code.load(&ON_DEMAND)?)
 }
 
 /// Everything that one instance can reach.
@@ -108,7 +109,7 @@ impl Call {
             index: self.index.clone(),
             ..Self::new(budget, self.compute, None)
         };
-        let mut store = yielding_store(call, |call| &mut call.budget);
+        let mut store = yielding_store(&ON_DEMAND, call, |call| &mut call.budget);
         let instance = linked.instantiate_async(&mut store).await?;
         let function = export::<_, P, (R,)>(&mut store, &instance, interface, name)?;
         Ok(function

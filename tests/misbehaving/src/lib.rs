@@ -122,6 +122,7 @@ impl Guest for Component {
                 });
                 "logged".into()
             }
+            ("scavenge", _) => scavenge().to_string(),
             ("remember", _) => (CALLS.fetch_add(1, Ordering::Relaxed) + 1).to_string(),
             _ => format!("{got:?} {:?} {}", http::signed_in(), call.settings),
         };
@@ -177,4 +178,19 @@ fn descend(depth: u64) -> u64 {
     } else {
         black_box(descend(depth + 1)) + 1
     }
+}
+
+/// Counts the marks that an earlier instance left in a new block of memory, and leaves its own.
+#[allow(unsafe_code, reason = "safe code cannot read what it has not written")]
+fn scavenge() -> usize {
+    const MARK: u64 = 0x5A11_9027_5A11_9027;
+    let mut block = Vec::<u64>::with_capacity(1 << 19);
+    let places = block.spare_capacity_mut().iter_mut().step_by(64);
+    // SAFETY: every byte of WebAssembly memory has a value, and each place lies in the block.
+    let is_marked = |place: &mut std::mem::MaybeUninit<u64>| unsafe {
+        let found = place.as_ptr().read_volatile();
+        place.as_mut_ptr().write_volatile(MARK);
+        found == MARK
+    };
+    places.map(is_marked).filter(|is_marked| *is_marked).count()
 }

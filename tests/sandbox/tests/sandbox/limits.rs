@@ -86,6 +86,7 @@ fn every_call_gets_a_fresh_instance() {
     vault().on_every_transport(&[], |mut client, _, _| {
         for _ in 0..3 {
             assert_eq!(client.call(EXECUTE, json!({"do": "remember"})).ok(), "1");
+            assert_eq!(client.call(EXECUTE, json!({"do": "scavenge"})).ok(), "0");
         }
     });
 }
