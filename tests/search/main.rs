@@ -65,6 +65,12 @@ fn a_plain_request_ranks_the_entitys_own_route_first() {
         ("search users by name", "GET /v4/Users"),
         ("modify an existing asset group", "PUT /v4/AssetGroups/{id}"),
         ("update an existing asset", "PUT /v4/Assets/{id}"),
+        ("get entitlements", "GET /v4/Roles"),
+        (
+            "remove an event subscription",
+            "DELETE /v4/EventSubscribers/{id}",
+        ),
+        ("get the tags of an asset", "GET /v4/Assets/{id}/Tags"),
         (
             "delete a user in Safeguard via the web API",
             "DELETE /v4/Users/{id}",

@@ -26,9 +26,11 @@ thread_local! {
 impl indexer::Guest for Component {
     fn compile(specs: Vec<(Service, Vec<u8>)>) -> indexer::Compiled {
         let (index, report) = Index::compile(&specs);
-        let index = postcard::to_allocvec(&index).unwrap_or_default();
+        let bytes = postcard::to_allocvec(&index).unwrap_or_default();
+        // This instance ends with the call, which frees it all at once.
+        std::mem::forget((index, specs));
         indexer::Compiled {
-            index,
+            index: bytes,
             skipped: report.skipped,
             unreadable: report.unreadable,
         }

@@ -89,16 +89,18 @@ impl Operation {
 
     /// A bit for each literal segment that fits, so that literals win over placeholders, leftmost first.
     fn closeness(&self, path: &[String]) -> Option<u64> {
+        // Most of a family's templates have another length, which is quicker to tell.
+        if self.template.bytes().filter(|byte| *byte == b'/').count() != path.len() + 1 {
+            return None;
+        }
         let mut segments = self.segments();
-        let bits = path
-            .iter()
+        path.iter()
             .try_fold(0, |bits: u64, given| match segments.next()? {
                 expected if expected.starts_with('{') => Some(bits << 1),
                 expected => expected
                     .eq_ignore_ascii_case(given)
                     .then_some(bits << 1 | 1),
-            })?;
-        segments.next().is_none().then_some(bits)
+            })
     }
 }
 

@@ -305,15 +305,20 @@ impl Reader {
                     (field.minimum, field.maximum)
                 };
                 let marks = ["(Read-only)", "(read-only)", "(Read-Only)"];
+                let has_mark = description.contains('(')
+                    && marks.iter().any(|mark| description.contains(mark));
                 Property {
                     required: raw.required.contains(&name),
-                    read_only: field.read_only
-                        || marks.iter().any(|mark| description.contains(mark)),
+                    read_only: field.read_only || has_mark,
                     is_key: field.is_key,
                     least: bounds.0.map(|bound| bound as i32),
                     most: bounds.1.map(|bound| bound as i32),
                     kind: self.kind(&name, field),
-                    description: description.replace(" (Read-only)", ""),
+                    description: if has_mark {
+                        description.replace(" (Read-only)", "")
+                    } else {
+                        description
+                    },
                     name,
                 }
             });
@@ -366,10 +371,13 @@ fn method_of(verb: &str) -> Option<Method> {
 }
 
 fn one_line(text: Option<&str>) -> String {
-    text.unwrap_or_default()
-        .split_ascii_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    let text = text.unwrap_or_default();
+    let mut line = String::with_capacity(text.len());
+    for word in text.split_ascii_whitespace() {
+        line.extend([word, " "]);
+    }
+    line.pop();
+    line
 }
 
 #[cfg(test)]

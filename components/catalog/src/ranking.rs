@@ -12,10 +12,12 @@ const LEADERS: usize = 30;
 /// Operations scoring under this share of the best are not counted as matches.
 const CUTOFF: f32 = 0.35;
 const SYNONYM: f32 = 0.35;
+/// For the API's own name for a word of the product, as `Role` is for an entitlement.
+const SAME: f32 = 1.0;
 const REPAIRED: f32 = 0.9;
 const COMMONNESS: f32 = 0.09;
-const PATH_COVERAGE: f32 = 0.12;
-const BEST_PHRASE: f32 = 0.5;
+const PATH_COVERAGE: f32 = 0.25;
+const BEST_PHRASE: f32 = 0.4;
 const INTENT: f32 = 0.15;
 
 /// The same, for a search that starts with its verb.
@@ -30,12 +32,21 @@ const INDIRECT: f32 = 0.9;
 /// What is left of the score of a route below an entity, when its last segment adds no word of the search.
 const NESTED: f32 = 0.9;
 
+/// For a path that ends in the noun of the verb's object.
+const OBJECT: f32 = 0.07;
+/// For a path that starts with what follows the object, as `AssetGroups/{id}/Assets` for "the assets of a group".
+const OWNER: f32 = 0.3;
+/// What is left of the score of a route for one entity, when the object is plural.
+const SINGLE: f32 = 0.88;
+
 /// One word of the search: the terms that it may mean, each with a confidence.
 struct Word {
     readings: Vec<(Term, f32)>,
     rarity: f32,
     /// How much it counts, by its place in the sentence.
     weight: f32,
+    /// Where it first stands among the sentence's words.
+    place: usize,
 }
 
 impl Index {
@@ -56,7 +67,7 @@ impl Index {
         }
         let sentence = Sentence::read(text);
         let words = self.terms.read(&sentence);
-        let scores = self.terms.score(&words);
+        let (scores, said) = (self.terms.score(&words), self.terms.confidences(&words));
         let mut ranked: Vec<_> = ((0..scores.len()).filter(|id| scores[*id] > 0.0 && wanted(id)))
             .map(|id| {
                 (
@@ -73,11 +84,16 @@ impl Index {
             .split_whitespace()
             .filter(|word| word.contains('/'))
             .collect();
+        let (up_to_object, after_object) =
+            words.split_at(words.partition_point(|word| word.place < sentence.object.end));
+        let noun = up_to_object
+            .last()
+            .filter(|word| sentence.object.contains(&word.place));
         let leaders = ranked.len().min(LEADERS);
         for (id, score) in &mut ranked[..leaders] {
             let document = &self.terms.documents[*id];
             let template = &self.operations[*id].template;
-            let subject = &document.path[document.subject_start..];
+            let (above, subject) = document.path.split_at(document.subject_start);
             let is_said_in_order = subject.len() > 1
                 && words
                     .windows(subject.len())
@@ -87,24 +103,34 @@ impl Index {
                 .iter()
                 .any(|path| template.to_lowercase().ends_with(&path.to_lowercase()));
             *score *= 1.0
-                + PATH_COVERAGE * self.terms.coverage(&words, &document.path).powi(2)
-                + BEST_PHRASE * self.terms.best_phrase(&words, document)
-                + SUBJECT * explained * self.terms.coverage(&words, subject).powi(2)
+                + PATH_COVERAGE * self.terms.coverage(&said, &document.path).powi(2)
+                + BEST_PHRASE * self.terms.best_phrase(&words, &said, document)
+                + SUBJECT * explained * self.terms.coverage(&said, subject).powi(2)
                 + IN_ORDER * explained * f32::from(u8::from(is_said_in_order))
+                + OBJECT
+                    * noun.zip(subject.last()).map_or(0.0, |(noun, last)| {
+                        recall(std::slice::from_ref(noun), &[*last])
+                    })
+                + OWNER * recall(after_object, above) * self.terms.coverage(&said, above)
                 + f32::from(u8::from(is_named));
-            let above = &document.path[..document.subject_start];
+            if sentence.is_object_plural
+                && template.ends_with('}')
+                && !template.ends_with("{operation}")
+            {
+                *score *= SINGLE;
+            }
             let own_terms: Vec<_> = subject
                 .iter()
                 .copied()
                 .filter(|term| !above.contains(term))
                 .collect();
-            if template.contains("}/") && self.terms.coverage(&words, &own_terms) == 0.0 {
+            if template.contains("}/") && self.terms.coverage(&said, &own_terms) == 0.0 {
                 *score *= NESTED;
             }
             let is_indirect = ["/v4/AuditLog", "/v4/Reports", "/v4/Deleted"]
                 .iter()
                 .any(|root| template.starts_with(root));
-            if is_indirect && self.terms.coverage(&words, &document.path[..1]) == 0.0 {
+            if is_indirect && self.terms.coverage(&said, &document.path[..1]) == 0.0 {
                 *score *= INDIRECT;
             }
         }
@@ -118,6 +144,13 @@ fn prior(operation: &Operation, document: &Document, sentence: &Sentence<'_>) ->
     (1.0 + COMMONNESS * f32::from(document.commonness)) * (1.0 + verb * sentence.fit(operation))
 }
 
+/// `f32::max` is a library call in WebAssembly.
+fn raise(held: &mut f32, value: f32) {
+    if value > *held {
+        *held = value;
+    }
+}
+
 /// The share of the search, by rarity, that `terms` mention.
 fn recall(words: &[Word], terms: &[Term]) -> f32 {
     let confidence = |word: &Word| {
@@ -129,13 +162,13 @@ fn recall(words: &[Word], terms: &[Term]) -> f32 {
         .iter()
         .map(|word| share(word) * confidence(word))
         .sum();
-    found / words.iter().map(share).sum::<f32>()
+    found / words.iter().map(share).sum::<f32>().max(f32::EPSILON)
 }
 
 impl SearchIndex {
     fn read(&self, sentence: &Sentence<'_>) -> Vec<Word> {
         let mut words: Vec<Word> = Vec::new();
-        for &(written, weight) in &sentence.words {
+        for (place, &(written, weight)) in sentence.words.iter().enumerate() {
             let Some(stem) = words::stem(written) else {
                 continue;
             };
@@ -152,15 +185,17 @@ impl SearchIndex {
                     continue;
                 }
                 let synonyms =
-                    &self.synonyms[self.synonyms.partition_point(|(word, _)| *word < term)..];
-                let synonyms = synonyms.iter().take_while(|(word, _)| *word == term);
-                let readings = [(term, confidence)]
-                    .into_iter()
-                    .chain(synonyms.map(|(_, m)| (*m, confidence * SYNONYM)));
+                    &self.synonyms[self.synonyms.partition_point(|(word, ..)| *word < term)..];
+                let synonyms = synonyms.iter().take_while(|(word, ..)| *word == term);
+                let synonyms = synonyms.map(|(_, meaning, is_same)| {
+                    (*meaning, confidence * if *is_same { SAME } else { SYNONYM })
+                });
+                let readings = [(term, confidence)].into_iter().chain(synonyms);
                 words.push(Word {
                     readings: readings.collect(),
                     rarity: self.rarity(term),
                     weight,
+                    place,
                 });
             }
         }
@@ -236,7 +271,7 @@ impl SearchIndex {
             for (term, confidence) in &word.readings {
                 let weight = word.weight * confidence * self.rarity(*term).min(word.rarity);
                 for (id, strength) in &self.postings[*term as usize] {
-                    best[*id as usize] = best[*id as usize].max(weight * strength);
+                    raise(&mut best[*id as usize], weight * strength);
                 }
             }
             totals
@@ -247,33 +282,34 @@ impl SearchIndex {
         totals
     }
 
-    /// The share of `terms`, by rarity, that the search mentions.
-    fn coverage(&self, words: &[Word], terms: &[Term]) -> f32 {
-        let confidence = |term: Term| {
-            let readings = words.iter().flat_map(|word| &word.readings);
-            readings
-                .filter(|(reading, _)| *reading == term)
-                .map(|(_, confidence)| *confidence)
-                .fold(0.0, f32::max)
-        };
+    /// For each term, how surely the search means it.
+    fn confidences(&self, words: &[Word]) -> Vec<f32> {
+        let mut said = vec![0.0; self.rarities.len()];
+        for (term, confidence) in words.iter().flat_map(|word| &word.readings) {
+            raise(&mut said[*term as usize], *confidence);
+        }
+        said
+    }
+
+    /// The share of `terms`, by rarity, that the search mentions. `said` is its [`Self::confidences`].
+    fn coverage(&self, said: &[f32], terms: &[Term]) -> f32 {
         let (found, all) = terms
             .iter()
             .fold((0.0, f32::EPSILON), |(found, all), term| {
                 let rarity = self.rarity(*term);
-                (found + rarity * confidence(*term), all + rarity)
+                (found + rarity * said[*term as usize], all + rarity)
             });
         found / all
     }
 
     /// How nearly one phrase says what the search says, in both directions.
-    fn best_phrase(&self, words: &[Word], document: &Document) -> f32 {
-        let likeness = |phrase: &[Term]| match recall(words, phrase) {
-            0.0 => 0.0,
-            recall => recall * self.coverage(words, phrase).sqrt(),
-        };
+    fn best_phrase(&self, words: &[Word], said: &[f32], document: &Document) -> f32 {
+        let is_touched = |phrase: &&[Term]| phrase.iter().any(|term| said[*term as usize] > 0.0);
+        let likeness = |phrase: &[Term]| recall(words, phrase) * self.coverage(said, phrase).sqrt();
         document
             .phrases
             .split(|term| *term == PHRASE_END)
+            .filter(is_touched)
             .map(likeness)
             .fold(0.0, f32::max)
     }

@@ -2,7 +2,7 @@
 //!
 //! An operation that the vocabulary does not know still has the other three, and its family's words.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::{
     index::{Index, Operation, method_name},
@@ -171,23 +171,27 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn synonyms(&mut self) -> Vec<(Term, Term)> {
+    fn synonyms(&mut self) -> Vec<(Term, Term, bool)> {
         let lines = include_str!("../vocabulary/synonyms.txt")
             .lines()
             .filter(|line| !line.starts_with('#'));
         let mut pairs = Vec::new();
-        for (word, meanings) in lines.filter_map(|line| line.split_once(':')) {
+        for line in lines {
+            let Some((word, meanings)) = line.split_once([':', '=']) else {
+                continue;
+            };
+            let is_same = line.contains('=');
             if let [word] = self.terms(word)[..] {
                 pairs.extend(
                     self.terms(meanings)
                         .into_iter()
                         .filter(|meaning| *meaning != word)
-                        .map(|m| (word, m)),
+                        .map(|meaning| (word, meaning, is_same)),
                 );
             }
         }
-        pairs.sort_unstable();
-        pairs.dedup();
+        pairs.sort_unstable_by_key(|(word, meaning, is_same)| (*word, *meaning, !is_same));
+        pairs.dedup_by_key(|(word, meaning, _)| (*word, *meaning));
         pairs
     }
 

@@ -15,7 +15,8 @@ pub struct SearchIndex {
     /// For each term, its inverse document frequency.
     pub rarities: Vec<f32>,
     pub documents: Vec<Document>,
-    pub synonyms: Vec<(Term, Term)>,
+    /// A word, one of its meanings, and whether that is the API's own name for it.
+    pub synonyms: Vec<(Term, Term, bool)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -1,10 +1,15 @@
 //! Text to search terms, the same way for the specs, the vocabulary and a search.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
 use rust_stemmers::{Algorithm, Stemmer};
 
 const STOP_WORDS: &str = "a an and any are as at be been by can could did do does for from had has have how i if in \
     into is it its of on or our please s should so some t that the their them there these they this those to us was \
     we were will with would you your v4 id given specified specific particular want need just right";
+
+static STOP_WORD_SET: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
 
 /// Splits at punctuation and at the humps of `CamelCase`; `A2A` and `IPv4` stay whole.
 pub fn split(text: &str) -> impl Iterator<Item = &str> {
@@ -33,7 +38,7 @@ pub fn stem(word: &str) -> Option<String> {
         "setting" | "settings" => Some("setting".into()),
         // What has been deleted has routes of its own, on which DELETE is for good.
         "deleted" => Some(lower),
-        _ if STOP_WORDS.contains(&lower) && STOP_WORDS.split(' ').any(|stop| stop == lower) => None,
+        _ if STOP_WORD_SET.contains(lower.as_str()) => None,
         _ => Some(
             Stemmer::create(Algorithm::English)
                 .stem(&lower)
