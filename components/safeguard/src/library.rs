@@ -128,7 +128,7 @@ impl Document {
     fn fit(&self, wanted: &[&str]) -> Option<Fit> {
         let tags = self.header("tags").unwrap_or_default();
         // Taking roots is most of the cost, and a root is the start of its word.
-        let is_met = |text: &&str| wanted.iter().any(|root| text.contains(root));
+        let is_met = |text: &&str| wanted.iter().any(|root| mentions(text, root));
         let mut words: Vec<_> = Some(self.id)
             .filter(is_met)
             .into_iter()
@@ -155,6 +155,14 @@ impl Document {
         }
         best
     }
+}
+
+/// For such short texts, `contains` spends more on setting up its search than on the search.
+fn mentions(text: &str, root: &str) -> bool {
+    let root = root.as_bytes();
+    text.as_bytes()
+        .windows(root.len())
+        .any(|window| window[0] == root[0] && window == root)
 }
 
 /// `run` is not empty.

@@ -101,7 +101,8 @@ impl ServerHandler for Handler {
                 None,
             ));
         }
-        let mut response = call::run(&self.0, request, &context).await;
+        // Boxed, since rmcp moves this future several times, and it is large.
+        let mut response = Box::pin(call::run(&self.0, request, &context)).await;
         if let CallToolResponse::Complete(result) = &mut response {
             result.meta = self.signature(&context);
         }

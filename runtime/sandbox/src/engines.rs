@@ -13,7 +13,7 @@ use crate::{
 /// Each reserves address space, and keeps some memory once it has been used.
 const SLOTS: u32 = 16;
 /// This much of a slot is wiped by hand after a call. The rest goes back to the system.
-const RESIDENT_BYTES: usize = 256 << 10;
+const RESIDENT_BYTES: usize = 192 << 10;
 /// A component is several core instances, two of them with a table.
 const PARTS_PER_SLOT: u32 = 4;
 

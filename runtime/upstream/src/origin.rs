@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Request, header};
 use http_body_util::{BodyExt, Full};
+use hyper::body::Body;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::Client,
@@ -32,6 +33,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 /// A larger reply waits for a slot, and is unpacked and screened off the threads that calls share.
 const SMALL_BYTES: usize = 512 << 10;
 
+/// Each idle connection keeps its buffer. This also bounds a reply's headers.
+const BUFFER_BYTES: usize = 64 << 10;
 const LARGE_REPLIES: usize = 6;
 const LARGE_REPLIES_PER_TOKEN: usize = 3;
 
@@ -112,6 +115,7 @@ impl Origin {
         }
         let mut client = Client::builder(TokioExecutor::new());
         client
+            .http1_max_buf_size(BUFFER_BYTES)
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT);
         Ok(Self {
@@ -237,7 +241,8 @@ impl Origin {
             .await
             .map_err(|error| WireError::from_client(&error))?;
         let (parts, mut incoming) = response.into_parts();
-        let (mut body, mut slot) = (Vec::new(), None);
+        let announced = usize::try_from(incoming.size_hint().lower()).unwrap_or(0);
+        let (mut body, mut slot) = (Vec::with_capacity(announced.min(SMALL_BYTES)), None);
         let take_slot = || {
             self.large_replies
                 .take(token.map(|token| Sha256::digest(token.expose()).into()))

@@ -21,7 +21,8 @@ const GUESSES: [(&str, &str); 2] = [
 /// Whether `typed` is `known` with a slip of one letter or, in a long name, two.
 pub fn is_slip(typed: &str, known: &str) -> bool {
     let allowed = if known.len() < 16 { 1 } else { 2 };
-    strsim::osa_distance(typed, known) <= allowed
+    typed.chars().count().abs_diff(known.chars().count()) <= allowed
+        && strsim::osa_distance(typed, known) <= allowed
 }
 
 /// Fails if a variable is set whose name is nearly one that `server` reads.
@@ -36,7 +37,8 @@ pub fn check_variables(root: &Command, server: &str) -> Result<()> {
     let read_anywhere = variables_of(root);
     for (name, value) in std::env::vars_os() {
         let name = name.to_string_lossy();
-        if read_anywhere.contains(&name.as_ref()) || value.to_string_lossy().trim().is_empty() {
+        let is_known = read_anywhere.contains(&name.as_ref()) || read_here.contains(&name.as_ref());
+        if is_known || value.to_string_lossy().trim().is_empty() {
             continue;
         }
         // The meant one can have this very value: Windows ignores the case of a name.

@@ -82,7 +82,7 @@ impl<'a> Visitor<'a> for &mut Walk<'a, '_> {
 }
 
 fn unquoted(json: &str) -> serde_json::Result<Cow<'_, str>> {
-    match json.contains('\\') {
+    match json.bytes().any(|byte| byte == b'\\') {
         true => serde_json::from_str(json).map(Cow::Owned),
         false => Ok(json[1..json.len() - 1].into()),
     }

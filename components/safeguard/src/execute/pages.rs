@@ -1,17 +1,39 @@
 //! The rows of a list, gathered page by page up to stated limits. They stay the text that they arrived as.
 
-use serde_json::value::RawValue;
-
 const MAX_ROWS: usize = 200_000;
 const MAX_BYTES: usize = 40_000_000;
 /// Bounds the requests that a small `limit` would cause.
 const MAX_PAGES: usize = 2000;
 
-/// The items of a JSON array, unparsed. None for any other value.
+/// The items of a well-formed JSON array, unparsed. None for any other value.
+///
+/// The gate has checked the text, and a parser would take four times as long to check it again.
 pub fn rows(json: &str) -> Option<Vec<&str>> {
-    let rows: Vec<&RawValue> =
-        serde_json::from_str(json.trim_start().starts_with('[').then_some(json)?).ok()?;
-    Some(rows.into_iter().map(RawValue::get).collect())
+    let inside = json.trim().strip_prefix('[')?.strip_suffix(']')?;
+    let (mut rows, mut start, mut depth) = (Vec::new(), 0, 0_isize);
+    let mut bytes = inside.as_bytes().iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => skip_string(&mut bytes),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth -= 1,
+            b',' if depth == 0 => {
+                let after = inside.len() - bytes.len();
+                rows.push(inside[start..after - 1].trim());
+                start = after;
+            }
+            _ => {}
+        }
+    }
+    rows.extend(Some(inside[start..].trim()).filter(|last| !last.is_empty()));
+    Some(rows)
+}
+
+/// From just after its opening quote.
+fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
+    while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
+        bytes.next();
+    }
 }
 
 /// What one reading of a list found.
@@ -93,6 +115,19 @@ mod tests {
         assert_eq!(
             (pages.rows, pages.take_array().as_str(), rows("{}")),
             (3, r#"[1,[2],"]"]"#, None)
+        );
+    }
+
+    #[test]
+    fn only_a_comma_between_items_parts_them() {
+        let items = [r#""a,\"],\\""#, r#"{"b": [1, {"}": ","}]}"#, "[]", "-1.5"];
+        assert_eq!(
+            rows(&format!(" [\n{} ]\n", items.join(" , "))).unwrap(),
+            items
+        );
+        assert_eq!(
+            [rows("[ ]"), rows("{}"), rows(r#""[]""#)],
+            [Some(vec![]), None, None]
         );
     }
 }

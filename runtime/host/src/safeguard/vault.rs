@@ -17,6 +17,8 @@ use sallyport_upstream::{Network, Origin, Token, Trust};
 use super::catalog::Catalog;
 use crate::appliances::CallState;
 
+/// For the client's handshake, which would otherwise wait on one thread behind three TLS handshakes.
+const HEAD_START: Duration = Duration::from_millis(4);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
@@ -110,6 +112,7 @@ impl Vault {
 }
 
 async fn keep_loading(vault: Weak<Vault>) {
+    tokio::time::sleep(HEAD_START).await;
     let mut pause = FIRST_RETRY;
     while let Some(vault) = vault.upgrade()
         && let Some(rsts) = vault.rsts()

@@ -45,17 +45,31 @@ const SECRET_ENDINGS: [&str; 38] = [
 /// A secret only if it is more than a public certificate.
 pub(crate) const CERTIFICATE_DATA: &str = "base64certificatedata";
 
+static LAST_PAIRS: [bool; 1024] = {
+    let (mut pairs, mut rest) = ([false; 1024], SECRET_ENDINGS.as_slice());
+    while let [ending, others @ ..] = rest {
+        if let [.., before, last] = ending.as_bytes() {
+            pairs[pair(*before, *last)] = true;
+        }
+        rest = others;
+    }
+    pairs
+};
+
+/// The same in either case.
+const fn pair(before: u8, last: u8) -> usize {
+    before as usize % 32 * 32 + last as usize % 32
+}
+
 pub(crate) fn is_secret_name(name: &str) -> bool {
     let name = name.as_bytes();
-    // It runs for every name in a reply, so the last letter rules most endings out first.
-    let last = name.last().map(u8::to_ascii_lowercase);
-    let mut endings = SECRET_ENDINGS
-        .iter()
-        .filter(|ending| ending.bytes().last() == last);
-    endings.any(|ending| {
-        let start = name.len().checked_sub(ending.len());
-        start.is_some_and(|start| name[start..].eq_ignore_ascii_case(ending.as_bytes()))
-    })
+    // It runs for every name in a reply, and the last two letters rule most of them out.
+    let may_end_so = matches!(name, [.., before, last] if LAST_PAIRS[pair(*before, *last)]);
+    may_end_so
+        && SECRET_ENDINGS.iter().any(|ending| {
+            let start = name.len().checked_sub(ending.len());
+            start.is_some_and(|start| name[start..].eq_ignore_ascii_case(ending.as_bytes()))
+        })
 }
 
 /// A vault entry's notes are where people keep recovery codes and PINs. An agent may write them.

@@ -28,8 +28,9 @@ pub(crate) fn is_container(text: &str) -> bool {
 }
 
 pub(crate) fn holds_private_key(text: &str) -> bool {
-    // Few texts have a hyphen, and that is quicker to look for.
-    text.contains('-')
+    // Few texts are this long and have a hyphen, which is quicker to tell.
+    text.len() >= 15
+        && text.bytes().any(|byte| byte == b'-')
         && ((text.contains("PRIVATE KEY") && text.contains("----"))
             || text.contains("PuTTY-User-Key-File"))
 }

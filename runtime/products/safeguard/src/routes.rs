@@ -62,6 +62,8 @@ pub struct Row {
     pub service: &'static str,
     pub template: &'static str,
     pub effects: Effects,
+    /// How many segments the template has below `/v4`.
+    length: usize,
     words: &'static str,
     /// The placeholders that take text. The others take a whole number.
     text_placeholders: &'static str,
@@ -85,6 +87,7 @@ impl Row {
             service,
             template,
             effects,
+            length: template.bytes().filter(|byte| *byte == b'/').count() - 1,
             words,
             text_placeholders,
         })
@@ -144,6 +147,9 @@ impl Row {
 
     /// How closely a folded path fits: a bit for each literal segment, earlier ones worth more.
     fn closeness(&self, path: &[String]) -> Option<u32> {
+        if path.len() != self.length {
+            return None;
+        }
         let mut segments = self.segments();
         let mut bits = 0;
         for given in path {
@@ -154,7 +160,7 @@ impl Row {
             }
             bits = bits << 1 | u32::from(is_literal);
         }
-        segments.next().is_none().then_some(bits)
+        Some(bits)
     }
 }
 
