@@ -5,7 +5,7 @@ export PATH := $(TOOLS)/python/bin:$(TOOLS)/conda/bin:$(PATH)
 # Where `make edge` packs the quick build, for the checks of the edge and of the packages.
 PACKED := target/packed
 
-.PHONY: demo test build programs wasm-target tools lint interop compat packed edge wasmtime cross zig dist bench soak mutants fuzz
+.PHONY: demo test build programs wasm-target tools lint lint-rest interop compat packed edge wasmtime cross zig dist bench soak mutants fuzz
 .NOTPARALLEL:
 
 demo: wasm-target
@@ -43,9 +43,12 @@ $(TOOLS)/npm-installed: $(TOOLS)/conda/bin/node shells/package-lock.json shells/
 	npm install --silent --prefix tests/interop
 	touch $@
 
-lint: wasm-target tools
-	cargo fmt --all --check
+lint: wasm-target lint-rest
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+# All but clippy, which `.ci/run` runs as part of the build.
+lint-rest: tools
+	cargo fmt --all --check
 	cargo-deny --workspace --locked check bans licenses sources
 	ruff check tests
 	ruff format --check tests
