@@ -34,6 +34,8 @@ const NESTED: f32 = 0.9;
 
 /// For a path that ends in the noun of the verb's object.
 const OBJECT: f32 = 0.07;
+/// The same, when that noun is all of the path.
+const OBJECT_ALONE: f32 = 0.3;
 /// For a path that starts with what follows the object, as `AssetGroups/{id}/Assets` for "the assets of a group".
 const OWNER: f32 = 0.3;
 /// What is left of the score of a route for one entity, when the object is plural.
@@ -107,10 +109,13 @@ impl Index {
                 + BEST_PHRASE * self.terms.best_phrase(&words, &said, document)
                 + SUBJECT * explained * self.terms.coverage(&said, subject).powi(2)
                 + IN_ORDER * explained * f32::from(u8::from(is_said_in_order))
-                + OBJECT
-                    * noun.zip(subject.last()).map_or(0.0, |(noun, last)| {
-                        recall(std::slice::from_ref(noun), &[*last])
-                    })
+                + if document.path.len() == 1 {
+                    OBJECT_ALONE
+                } else {
+                    OBJECT
+                } * noun.zip(subject.last()).map_or(0.0, |(noun, last)| {
+                    recall(std::slice::from_ref(noun), &[*last])
+                })
                 + OWNER * recall(after_object, above) * self.terms.coverage(&said, above)
                 + f32::from(u8::from(is_named));
             if sentence.is_object_plural

@@ -2,7 +2,7 @@
 //!
 //! An operation that the vocabulary does not know still has the other three, and its family's words.
 
-use foldhash::{HashMap, HashMapExt};
+use std::collections::HashMap;
 
 use crate::{
     index::{Index, Operation, method_name},

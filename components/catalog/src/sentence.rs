@@ -30,11 +30,18 @@ const FILLERS: [&[&str]; 19] = [
     &["to", "safeguard"],
     &["a", "safeguard"],
 ];
+/// Phrases for which the API has one word.
+const PHRASES: [(&[&str], &str); 4] = [
+    (&["log", "out"], "logout"),
+    (&["logged", "in", "user"], "me"),
+    (&["signed", "in", "user"], "me"),
+    (&["current", "user"], "me"),
+];
 const OBJECT_ENDERS: &str =
     "of for to from in on with by that which as at into assigned associated using and or";
 /// In "a list of users", the object is the users.
 const QUANTITIES: &str = "list set report information detail all few properties summary";
-const CLAUSE_OPENERS: [&str; 4] = ["that", "which", "as", "without"];
+const CLAUSE_OPENERS: [&str; 6] = ["that", "which", "as", "without", "when", "using"];
 /// A first word that only says what to do, and the word that the API has for it.
 const PLAIN_VERBS: [(&str, &str); 2] = [("search find lookup", "list"), ("edit modify", "update")];
 
@@ -60,7 +67,10 @@ const VERBS: [(&str, Intent); 6] = [
     ),
     ("update edit modify set rename configure", Intent::Edit),
     ("change enable disable turn upload install", Intent::Switch),
-    ("delete remove drop purge erase unassign", Intent::Remove),
+    (
+        "delete remove drop purge erase unassign unjoin",
+        Intent::Remove,
+    ),
 ];
 
 pub(crate) struct Sentence<'a> {
@@ -78,10 +88,15 @@ pub(crate) struct Sentence<'a> {
 
 impl<'a> Sentence<'a> {
     pub(crate) fn read(text: &'a str) -> Self {
-        let all: Vec<_> = words::split(text).take(MAX_WORDS).collect();
+        let all = with_api_words(Vec::from_iter(words::split(text).take(MAX_WORDS)));
         let mut kept = Some(without_fillers(&all))
             .filter(|kept| kept.len() > 1)
             .unwrap_or(all);
+        if let [first, "report", ..] | [first, "a", "report", ..] = &mut kept[..]
+            && is_among(first, "generate create make")
+        {
+            *first = "get";
+        }
         let verb = kept.iter().take(4).enumerate().find_map(|(at, word)| {
             let (_, intent) = VERBS.iter().find(|(verbs, _)| is_among(word, verbs))?;
             Some((at, *intent))
@@ -179,17 +194,24 @@ fn ends_in_plural(words: &[&str]) -> bool {
         .is_some_and(|word| word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us"))
 }
 
+fn starts_with(words: &[&str], phrase: &[&str]) -> bool {
+    let mut pairs = phrase.iter().zip(words);
+    phrase.len() <= words.len() && pairs.all(|(wanted, word)| wanted.eq_ignore_ascii_case(word))
+}
+
+fn with_api_words(mut words: Vec<&str>) -> Vec<&str> {
+    for (phrase, word) in PHRASES {
+        if let Some(at) = (0..words.len()).find(|at| starts_with(&words[*at..], phrase)) {
+            words.splice(at..at + phrase.len(), [word]);
+        }
+    }
+    words
+}
+
 fn without_fillers<'a>(mut rest: &[&'a str]) -> Vec<&'a str> {
     let mut kept = Vec::new();
     while let Some(first) = rest.first() {
-        let starts_here = |filler: &&[&str]| {
-            filler.len() <= rest.len()
-                && filler
-                    .iter()
-                    .zip(rest)
-                    .all(|(wanted, word)| wanted.eq_ignore_ascii_case(word))
-        };
-        let filler = FILLERS.into_iter().find(starts_here);
+        let filler = FILLERS.into_iter().find(|filler| starts_with(rest, filler));
         kept.extend(filler.is_none().then_some(*first));
         rest = &rest[filler.map_or(1, <[_]>::len)..];
     }

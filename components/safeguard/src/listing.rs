@@ -245,10 +245,18 @@ pub fn describe(settings: &Settings) -> String {
     let prompts: Vec<_> = (library::RECIPES.iter())
         .map(|recipe| json!({"name": recipe.id, "title": recipe.title(), "description": recipe.description()}))
         .collect();
-    let mut tools = TOOLS.map(|tool| tool.entry(settings)).to_vec();
+    let mut tools = Vec::from(TOOLS.map(|tool| tool.entry(settings)));
     tools.extend((!settings.commands.is_empty()).then(|| run_entry(settings)));
-    json!({"instructions": instructions(settings), "tools": tools, "resources": resources, "prompts": prompts})
-        .to_string()
+    // `json!` would copy each list, and every start waits for this.
+    let mut listing = json!({"instructions": instructions(settings)});
+    for (name, list) in [
+        ("tools", tools),
+        ("resources", resources),
+        ("prompts", prompts),
+    ] {
+        listing[name] = list.into();
+    }
+    listing.to_string()
 }
 
 fn run_entry(settings: &Settings) -> Value {
@@ -378,7 +386,8 @@ impl Tool {
                 (name.to_owned(), property)
             })
             .collect();
-        let mut schema = json!({"type": "object", "properties": properties});
+        let mut schema = json!({"type": "object"});
+        schema["properties"] = properties.into();
         let required: Vec<_> = self
             .parameters
             .iter()
@@ -393,18 +402,20 @@ impl Tool {
         } else {
             self.impact
         };
-        json!({
+        let mut entry = json!({
             "name": self.name,
             "title": self.title,
             "description": self.description,
-            "inputSchema": schema,
+            "inputSchema": null,
             "annotations": {
                 "readOnlyHint": matches!(impact, Impact::Local | Impact::Reads),
                 "destructiveHint": impact == Impact::Destroys,
                 "idempotentHint": self.idempotent || only_reads,
                 "openWorldHint": impact != Impact::Local,
             },
-        })
+        });
+        entry["inputSchema"] = schema;
+        entry
     }
 }
 

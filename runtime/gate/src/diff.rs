@@ -209,6 +209,10 @@ mod tests {
         ]);
         assert_eq!(json!(changes(&current, &body)), expected);
         assert_eq!(
+            json!(changes(&json!({"A": 1}), &json!(2))),
+            json!([{"field": "(body)", "old": {"A": 1}, "new": 2}])
+        );
+        assert_eq!(
             masked_paths(&json!({"Keys": [current]})),
             ["Keys[0].Link.Password"]
         );
@@ -216,7 +220,7 @@ mod tests {
 
     #[test]
     fn only_a_value_that_the_body_leaves_out_is_unmentioned() {
-        let current = json!({"A": "a", "B": "b", "Off": false, "None": [], "Link": {"Port": 0, "User": "u"}, "Gone": {"X": 1}});
+        let current = json!({"A": "a", "B": "b", "Off": false, "Empty": "", "None": [], "Link": {"Port": 0, "User": "u"}, "Gone": {"X": 1}});
         let body = json!({"a": null, "Link": {"User": "v"}, "Gone": null});
         let fields: Vec<_> = unmentioned(&current, &body)
             .into_iter()

@@ -33,8 +33,8 @@ macro_rules! plain {
 
 pub(crate) static CATALOG: Precompiled = plain!("catalog.cwasm");
 static SAFEGUARD: Precompiled = plain!("safeguard.cwasm");
-static SAFELINE: Precompiled = plain!("safeline.cwasm");
-// No start waits for these two, and deflated they take a quarter of the room.
+// Deflated, these take a third of the room. Each costs a few milliseconds at its first use.
+static SAFELINE: Precompiled = Precompiled::deflated(built!("safeline.cwasm.z"));
 pub(crate) static HINTS: Precompiled = Precompiled::deflated(built!("hints.cwasm.z"));
 pub(crate) static QUERY: Precompiled = Precompiled::deflated(built!("query.cwasm.z"));
 

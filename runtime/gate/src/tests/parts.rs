@@ -3,10 +3,13 @@
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 
-use super::world::{NONE, step, with_file};
+use super::{
+    directory::Directory,
+    world::{NONE, step, with_file},
+};
 use crate::{
     Answer, Caller, Decision, Event, Link, Offers, Parking, Payload, Question, RawReply, Response,
-    RoundTrip, Seal, User, Verdict, random_text, reference,
+    RoundTrip, Seal, User, Verdict, inverse::fingerprint, random_text, reference,
 };
 
 #[test]
@@ -168,6 +171,15 @@ fn a_null_in_a_reply_fills_a_reference() {
     .request;
     request = reference::filled(&request, &json!({"Boss": null})).unwrap();
     assert_eq!(request.body.unwrap(), r#"{"A":null,"B":"!"}"#);
+}
+
+#[test]
+fn all_empty_values_have_one_fingerprint() {
+    let of = |value| fingerprint(&Directory::default(), &value);
+    assert!(
+        [json!(""), json!(false), json!({"A": []})].map(of) == [NONE; 3].map(of)
+            && of(json!(0)) != of(NONE)
+    );
 }
 
 #[test]

@@ -186,6 +186,23 @@ fn a_row_builds_on_an_earlier_reply() {
         NONE,
     );
     case(
+        "a row that is already right",
+        1,
+        Confirm::Dangerous,
+        step("POST Users/1/Enable", NONE),
+        "POST Users/<Id>/Unlock",
+        NONE,
+    );
+    let disable = step("POST Users/1/Disable", NONE);
+    case(
+        "one that is not",
+        2,
+        Confirm::Dangerous,
+        disable,
+        "POST Users/<Id>/Unlock",
+        NONE,
+    );
+    case(
         "a field that the reply lacks",
         1,
         Confirm::Dangerous,

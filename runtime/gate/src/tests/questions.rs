@@ -8,7 +8,7 @@ use super::{
     outcome,
     world::{Cases, NONE, World, run, step, with_file},
 };
-use crate::{Answer, Step};
+use crate::{Answer, Order, Source, Step};
 
 fn unlock() -> Step {
     step("POST Users/1/Unlock", NONE)
@@ -45,12 +45,14 @@ fn nothing_is_sent_without_a_yes() {
             .answers(None)
             .send("PATCH Users/1", json!({"Address": "b"}));
     });
+    let frame = "The agent wants to do this on vault.test:\n\nChange users \"ana\"\n  Role: none → \"\"\nThis changes a role.";
+    let room = (64 << 10) - frame.len();
     cases.add("too long to show", 0, |world| {
-        _ = world.send("PATCH Users/1", json!({"Role": "x".repeat(66_000)}))
+        _ = world.send("PATCH Users/1", json!({"Role": "x".repeat(room + 1)}))
     });
     cases.add("long, but shown whole", 1, |world| {
         _ = world
-            .send("PATCH Users/1", json!({"Role": "x".repeat(65_000)}))
+            .send("PATCH Users/1", json!({"Role": "x".repeat(room)}))
             .keep_lines(&["audit"])
     });
 }
@@ -61,6 +63,20 @@ fn many_writes_need_a_yes() {
     cases.add("the 26th of one call, but no read", 25, |world| {
         world.send_all(vec![unlock(); 26].into_iter().chain([step("GET Me", NONE)]));
         world.keep_lines(&["refused", "admin"]);
+    });
+    cases.add("nor a read after a long plan", 26, |world| {
+        let (mut gate, what) = (
+            world.gate(),
+            Source::Steps(vec![step("POST Reboot", NONE); 26]),
+        );
+        run(gate.apply(Order {
+            what,
+            is_dry_run: false,
+            expect: None,
+        }));
+        world.keep_lines(&[]).show(outcome::answer(
+            &run(gate.send(step("GET Me", NONE))).unwrap(),
+        ));
     });
     cases.add("unless nothing is confirmed", 26, |world| {
         world.guards().confirm = Confirm::None;

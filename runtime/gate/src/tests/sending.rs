@@ -185,7 +185,8 @@ fn only_a_known_route_vouches_for_a_bearer() {
             ..World::default()
         };
         let mut gate = world.gate();
-        assert!(run(gate.verify_caller()).unwrap().is_ok() && gate.caller().account().is_some());
+        assert!(run(gate.verify_caller()).unwrap().is_ok() && gate.caller().label().contains(':'));
+        assert!(gate.caller().account().is_some());
         assert_eq!(world.shell.state().log.len(), reads);
     }
 }

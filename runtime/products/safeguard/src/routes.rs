@@ -2,7 +2,10 @@
 //!
 //! The table is ours, not the appliance's: a changed or forged OpenAPI file cannot loosen it.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::LazyLock,
+};
 
 use sallyport_policy::{Effects, Method, Operation, Route, Segment, Target, fold};
 
@@ -70,17 +73,15 @@ pub struct Row {
 }
 
 impl Row {
-    fn parse(line: &'static str) -> Option<Self> {
+    /// `known` has the effects of the words met so far, which most rows share.
+    fn parse(
+        line: &'static str,
+        known: &mut BTreeMap<&'static str, Option<Effects>>,
+    ) -> Option<Self> {
         let mut columns = line.split('\t');
         let method = columns.next()?.parse().ok()?;
         let (service, template, words) = (columns.next()?, columns.next()?, columns.next()?);
-        let mut effects = Effects::empty();
-        for word in words.split(',') {
-            let is_caution = CAUTIONS.iter().any(|(caution, _)| *caution == word);
-            if !is_caution && !OTHER_WORDS.contains(&word) {
-                effects |= Effects::from_name(&word.to_ascii_uppercase().replace('-', "_"))?;
-            }
-        }
+        let effects = (*known.entry(words).or_insert_with(|| effects_of(words)))?;
         let text_placeholders = columns.next().unwrap_or_default();
         Some(Self {
             method,
@@ -164,6 +165,17 @@ impl Row {
     }
 }
 
+fn effects_of(words: &str) -> Option<Effects> {
+    let mut effects = Effects::empty();
+    for word in words.split(',') {
+        let is_caution = CAUTIONS.iter().any(|(caution, _)| *caution == word);
+        if !is_caution && !OTHER_WORDS.contains(&word) {
+            effects |= Effects::from_name(&word.to_ascii_uppercase().replace('-', "_"))?;
+        }
+    }
+    Some(effects)
+}
+
 /// For a route that the table lacks.
 pub(crate) fn cautious_route(target: &Target) -> Route {
     let mut route = Route {
@@ -222,8 +234,12 @@ pub(crate) fn option_name(written: &str) -> String {
 
 /// Every known operation.
 pub fn table() -> &'static [Row] {
-    static ROWS: LazyLock<Vec<Row>> =
-        LazyLock::new(|| table_lines().filter_map(Row::parse).collect());
+    static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+        let mut known = BTreeMap::new();
+        table_lines()
+            .filter_map(|line| Row::parse(line, &mut known))
+            .collect()
+    });
     &ROWS
 }
 
