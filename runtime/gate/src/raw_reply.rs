@@ -254,10 +254,25 @@ mod tests {
                 "{location}"
             );
         }
+        let through_proxy = location_segments(
+            "https://vault/api/v4/Tasks",
+            "http://vault",
+            &[("api", "/api/v4")],
+        );
+        assert_eq!(through_proxy, Some(vec!["Tasks".into()]));
+        assert_eq!(
+            location_segments("//api/Tasks", "https://vault", &[("api", "/")]),
+            None
+        );
     }
 
     #[test]
     fn only_half_a_pair_is_replaced() {
+        for lead in 0..8 {
+            let mut json = format!(r"{}\n\ud83d\ud83d\\ud83d", " ".repeat(lead)).into_bytes();
+            replace_lone_surrogates(&mut json);
+            assert_eq!(json.trim_ascii(), br"\n\ufffd\ufffd\\ud83d");
+        }
         let mut json = br#"["\ud83d\ude00", "\ud83d", "\ude00\u0041", "\\ud83d", "\"#.to_vec();
         replace_lone_surrogates(&mut json);
         assert_eq!(

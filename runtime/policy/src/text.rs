@@ -42,8 +42,8 @@ mod tests {
 
     #[test]
     fn hidden_characters_are_spelt_out() {
-        let shown = visible("a\u{202e}\u{e0041}\u{9b}\né");
-        assert_eq!(shown, "a\\u{202e}\\u{e0041}\\u{9b}\\né");
+        let shown = visible("a\u{202e}\u{e0041}\u{9b}\r\n\té");
+        assert_eq!(shown, "a\\u{202e}\\u{e0041}\\u{9b}\\r\\n\\té");
     }
 
     #[test]

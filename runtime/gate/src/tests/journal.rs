@@ -3,11 +3,12 @@
 use serde_json::json;
 
 use super::{
+    directory::Directory,
     shell::Shell,
     world::{Cases, NONE, World, run, step},
 };
 use crate::{
-    Order, Source,
+    MAX_WRITES, Order, Source,
     inverse::{Action, Inverse},
     journal::{Journal, Owner},
 };
@@ -83,6 +84,46 @@ fn only_a_whole_journal_of_ones_own_is_read() {
         "a later version",
         &rewritten(|text| text.replace("\"version\":1", "\"version\":2")),
     );
+}
+
+#[test]
+fn a_restore_that_may_not_fit_a_plan_is_left_for_the_next() {
+    for (others, fits) in [
+        (MAX_WRITES - 2, true),
+        (MAX_WRITES - 1, false),
+        (MAX_WRITES, false),
+    ] {
+        let mut world = World::default();
+        let id = world
+            .with_journal()
+            .send("DELETE Users/1", NONE)
+            .undo_id
+            .clone()
+            .unwrap();
+        let inverse = r#"{"name":"","api":"Main","path":["Reboot"],"action":{"post":null}}"#;
+        let line = format!(
+            "{{\"write\":2,\"step\":1,\"inverses\":[{}]}}\n",
+            vec![inverse; others].join(",")
+        );
+        world
+            .shell
+            .state()
+            .journals
+            .values_mut()
+            .for_each(|text| *text += &line);
+        let plan = run(crate::undo::plan(
+            &mut world.sender(),
+            &Directory::default(),
+            &id,
+        ))
+        .unwrap()
+        .ok()
+        .unwrap();
+        assert_eq!(
+            (plan.steps.len(), plan.settled.is_empty()),
+            (others + usize::from(fits), fits)
+        );
+    }
 }
 
 #[test]

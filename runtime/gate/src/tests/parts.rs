@@ -1,6 +1,9 @@
 //! The parts that need no appliance: callers, answers, links, parked plans and audit lines.
 
+use std::sync::Arc;
+
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use sallyport_policy::{Effects, Route};
 use serde_json::{Value, json};
 
 use super::{
@@ -9,7 +12,11 @@ use super::{
 };
 use crate::{
     Answer, Caller, Decision, Event, Link, Offers, Parking, Payload, Question, RawReply, Response,
-    RoundTrip, Seal, User, Verdict, inverse::fingerprint, random_text, reference,
+    RoundTrip, Seal, User, Verdict,
+    inverse::fingerprint,
+    random_text,
+    raw_reply::{Asked, Opened},
+    reference,
 };
 
 #[test]
@@ -194,6 +201,67 @@ fn a_dense_reply_gives_no_tree() {
             .json()
             .is_null()
     );
+}
+
+fn screened(effects: Effects, is_for_edit: bool, disposition: &str, json: &str) -> Opened {
+    let route = Route {
+        effects,
+        ..Route::default()
+    };
+    let asked = Asked {
+        route,
+        secrets: Vec::new().into(),
+        origin: String::new(),
+        is_for_edit,
+    };
+    let header = |name: &str| (name == "content-disposition").then_some(disposition);
+    RawReply::new(200, header, json.into(), "").screen(&Directory::default(), &asked)
+}
+
+#[test]
+fn only_an_edit_gets_the_entity_unmasked_and_only_a_credential_is_not_repaired() {
+    let has_entity = |is_for_edit| {
+        screened(Effects::READ, is_for_edit, "", "{}")
+            .unmasked
+            .is_some()
+    };
+    assert!(has_entity(true) && !has_entity(false));
+    let halved = r#""\ud83d""#;
+    assert_eq!(
+        screened(Effects::READ, false, "", halved).response.json(),
+        "\u{fffd}"
+    );
+    assert_eq!(
+        screened(Effects::REVEALS, false, "", halved)
+            .secret
+            .unwrap()
+            .entries()[0][0]
+            .1,
+        halved
+    );
+}
+
+#[test]
+fn a_credential_keeps_its_file_name() {
+    for (disposition, expected) in [
+        ("attachment; filename=\"a.txt\"", Some("a.txt")),
+        ("attachment; filename=a; filename*=UTF-8''%C3%A9", Some("é")),
+        ("attachment; filename=\"\"", None),
+    ] {
+        let secret = screened(Effects::REVEALS, false, disposition, "1")
+            .secret
+            .unwrap();
+        assert_eq!(secret.file_name.as_deref(), expected);
+    }
+}
+
+#[test]
+fn a_reply_keeps_its_share_of_memory_until_it_is_dropped() {
+    let share = Arc::new(());
+    let reply = RawReply::new(200, |_| None, Vec::new(), "").holding(share.clone());
+    assert_eq!(Arc::strong_count(&share), 2);
+    drop(reply);
+    assert_eq!(Arc::strong_count(&share), 1);
 }
 
 #[test]

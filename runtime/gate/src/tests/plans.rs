@@ -7,7 +7,7 @@ use super::{
     shell::Trouble,
     world::{Cases, NONE, World, building_on, step},
 };
-use crate::{Answer, MAX_WRITES, Order, SendError, Source, Step, plan, sender::Sender};
+use crate::{Answer, MAX_WRITES, Order, SendError, Source, Step, plan};
 
 fn rename(id: u32, name: &str) -> Step {
     step(&format!("PATCH Users/{id}"), json!({"Name": name}))
@@ -47,15 +47,7 @@ fn one_bad_row_refuses_the_plan() {
 
 #[test]
 fn a_plan_has_at_most_5000_rows() {
-    let mut world = World::default();
-    let sender = Sender::new(
-        world.shell.clone(),
-        world.policy.clone(),
-        world.caller.clone(),
-        "tool".into(),
-        None,
-        world.call().stores,
-    );
+    let sender = World::default().sender();
     let is_admitted = |rows| plan::admit(&sender, vec![step("POST Reboot", NONE); rows]).is_ok();
     assert!(is_admitted(MAX_WRITES) && !is_admitted(MAX_WRITES + 1));
 }
@@ -82,7 +74,11 @@ fn rows_run_in_order_after_one_question() {
         });
     }
     cases.add("all is already right", 0, |world| {
-        _ = world.apply([rename(1, "ana"), step("POST Users/1/Enable", NONE)])
+        _ = world.apply([
+            rename(1, "ana"),
+            step("POST Users/1/Enable", NONE),
+            step("POST Teams/1/Members/Add", json!([{"Id": 1}])),
+        ])
     });
     cases.add("someone was quicker", 1, |world| {
         world.on(

@@ -139,6 +139,11 @@ fn a_question_shows_names_and_changes() {
         step("POST Users/9/Unlock", NONE),
     );
     ask(
+        "an edit below an entity",
+        |world| _ = world.holds("Users/1/Mail", json!({"Name": "inbox"})),
+        step("PATCH Users/1/Mail", json!({"Name": "x"})),
+    );
+    ask(
         "members",
         |_| {},
         step("POST Teams/1/Members/Add", json!([{"Id": 3}])),

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     Answer, Call, Caller, Chosen, Gate, Link, Order, PageAccess, Report, Source, Step, Stores,
+    sender::Sender,
 };
 
 pub const NONE: Value = Value::Null;
@@ -210,6 +211,17 @@ impl World {
             upload: None,
             command: self.command.take(),
         }
+    }
+
+    pub fn sender(&mut self) -> Sender<Shell> {
+        let Call {
+            policy,
+            caller,
+            tool,
+            stores,
+            ..
+        } = self.call();
+        Sender::new(self.shell.clone(), policy, caller, tool, None, stores)
     }
 
     pub fn gate(&mut self) -> Gate<Shell> {

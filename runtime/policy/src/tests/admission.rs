@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::directory::{Directory, request};
 use crate::{
-    Actor, Admitted, CanonicalPath, Credentials, Effects, Guards, MASK, Method, Policy, Product,
-    Refusal, Request, Review, Route, Rule, Rules, Upload, WriteKind,
+    Actor, Admitted, CanonicalPath, Credentials, Effects, Guards, MASK, Method, Policy, Refusal,
+    Request, Review, Route, Rule, Rules, Upload, WriteKind,
 };
 
 fn policy(guards: Guards) -> Policy {
@@ -193,8 +193,18 @@ fn the_product_says_which_tools_and_roots_there_are() {
     assert!(policy.offers("tool") && !policy.offers("other"));
     assert_eq!([policy.root("Main"), policy.root("None")], ["/api", ""]);
     assert_eq!(policy.product.wire().credential("abc"), "Bearer abc");
-    assert!(!Directory { is_only_read: true }.records_refused_calls());
+
     assert!(WriteKind::Batch.is_batch() && !WriteKind::Other.is_batch());
+}
+
+#[test]
+fn a_refusal_names_its_properties() {
+    assert_eq!(
+        Refusal::new(Rule::Erases, "")
+            .about(vec!["Name".into()])
+            .properties,
+        ["Name"]
+    );
 }
 
 #[test]

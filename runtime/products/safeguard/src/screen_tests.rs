@@ -211,7 +211,8 @@ fn json_in_a_string_is_followed_four_deep() {
         |depth| (0..depth).fold(json!({"A": 1}), |inner, _| json!({"A": inner.to_string()}));
     let is_masked =
         |value: Value| seen(&plain(), 200, value.to_string().as_bytes(), &[]).contains("[M]");
-    assert!(!is_masked(json!({"A": wrapped(4), "B": wrapped(4)})) && is_masked(wrapped(5)));
+    assert!(!is_masked(wrapped(4)) && is_masked(wrapped(5)));
+    assert!(!is_masked(json!({"Side by side": vec![wrapped(1); 5]})));
 }
 
 #[test]

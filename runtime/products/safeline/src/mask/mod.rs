@@ -4,6 +4,8 @@
 //! masked, and a secret that holds an attack keeps its punctuation and its attack keywords.
 
 mod attack;
+#[cfg(test)]
+mod boundary_tests;
 mod escapes;
 mod finder;
 mod formats;

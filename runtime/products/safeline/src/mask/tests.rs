@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::*;
 
-fn masked(mut record: Value) -> Value {
+pub(super) fn masked(mut record: Value) -> Value {
     mask(&mut record, "the-api-token", &mut BTreeSet::new());
     serde_json::from_str(&record.to_string().replace(MASK, "[M]")).unwrap()
 }
 
-fn shown(field: &str, text: &str) -> String {
+pub(super) fn shown(field: &str, text: &str) -> String {
     masked(json!({field: text}))[field]
         .as_str()
         .unwrap()
@@ -20,7 +20,7 @@ fn shown(field: &str, text: &str) -> String {
 
 /// Each line of a table has a text in which `S3CRET` must be masked, and all else must stay.
 #[track_caller]
-fn assert_only_the_secret_goes(field: &str, texts: &[&str]) {
+pub(super) fn assert_only_the_secret_goes(field: &str, texts: &[&str]) {
     for text in texts {
         let spelt = sallyport_policy::visible(&text.replace('\\', "\\\\"));
         assert_eq!(shown(field, text), spelt.replace("S3CRET", "[M]"));
