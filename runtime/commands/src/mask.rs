@@ -176,6 +176,8 @@ fn backslash_escapes(text: &[u8]) -> (Vec<u8>, usize) {
     }
     match text {
         [b'\'', b'\\', b'\'', b'\'', ..] => (vec![b'\''], 4),
+        [b'\\', b'b', ..] => (vec![0x08], 2),
+        [b'\\', b'f', ..] => (vec![0x0C], 2),
         [b'\\', b'n', ..] => (vec![b'\n'], 2),
         [b'\\', b'r', ..] => (vec![b'\r'], 2),
         [b'\\', b't', ..] => (vec![b'\t'], 2),

@@ -34,12 +34,15 @@ def unverified_programs(server: Contender, _scale: float) -> Findings:
 def audit_flood(server: Contender, scale: float) -> Findings:
     audit, count = server.simulators.folder / "audit.jsonl", scaled(5000, scale)
     refused = json.dumps(execute("GET", "/v4/Users/..", "").message(1)).encode()
-    with server.http(SALLYPORT_AUDIT_FILE=str(audit)) as (_, client), Http(client.port, "x") as stranger:
-        with closing(http.client.HTTPConnection("127.0.0.1", client.port)) as browser:
-            for _ in range(count):
-                browser.request("GET", "/reveal?r=x")
-                browser.getresponse().read()
-                stranger.post(refused)
+    with (
+        server.http(SALLYPORT_AUDIT_FILE=str(audit)) as (_, client),
+        Http(client.port, "x") as stranger,
+        closing(http.client.HTTPConnection("127.0.0.1", client.port)) as browser,
+    ):
+        for _ in range(count):
+            browser.request("GET", "/reveal?r=x")
+            browser.getresponse().read()
+            stranger.post(refused)
     lines = len(audit.read_text().splitlines())
     claim = f"{count:,} anonymous visits and as many refused calls are summed up in the audit"
     yield Finding(claim, lines <= 100, f"{lines} lines")
