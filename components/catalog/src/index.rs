@@ -81,6 +81,17 @@ pub struct Property {
     pub most: Option<i32>,
 }
 
+impl Kind {
+    /// The object or enum that it names, looking through arrays.
+    pub(crate) fn schema_id(&self) -> Option<u32> {
+        match self {
+            Self::Array(item) => item.schema_id(),
+            Self::Named(id) => Some(*id),
+            _ => None,
+        }
+    }
+}
+
 impl Operation {
     /// The template's segments below the version.
     pub fn segments(&self) -> impl Iterator<Item = &str> {
@@ -129,13 +140,8 @@ impl Index {
         fitting.into_iter().map(|(_, id)| id).collect()
     }
 
-    /// The object or enum that a kind names, looking through arrays.
     pub(crate) fn schema(&self, kind: &Kind) -> Option<&Schema> {
-        match kind {
-            Kind::Array(item) => self.schema(item),
-            Kind::Named(id) => self.schemas.get(*id as usize),
-            _ => None,
-        }
+        self.schemas.get(kind.schema_id()? as usize)
     }
 
     pub(crate) fn fields(&self, kind: Option<&Kind>) -> &[Property] {

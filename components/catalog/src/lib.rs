@@ -7,6 +7,7 @@ mod example;
 mod guidance;
 mod index;
 mod openapi;
+mod openapi_types;
 mod ranking;
 mod search_index;
 mod sentence;

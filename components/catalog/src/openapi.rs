@@ -1,14 +1,17 @@
 //! Reads OpenAPI 3 files. An odd operation or schema costs only itself.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::borrow::Cow;
 
-use indexmap::{IndexMap, IndexSet};
+use foldhash::{HashMap, fast::RandomState};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use crate::{
     bindings::{Method, Service, Upload},
     index::{Index, Kind, Operation, Parameter, Property, Schema},
+    openapi_types::{
+        Components, Document, Entries, Parsed, Payload, RawOperation, RawParameter, RawSchema,
+    },
     terms::SearchIndex,
 };
 
@@ -19,83 +22,22 @@ pub struct Report {
     pub unreadable: Vec<Service>,
 }
 
-type Entries<T> = IndexMap<String, T>;
-type Parsed<'a> = Document<Entries<RawOperation<'a>>, RawSchema>;
+type IndexSet<T> = indexmap::IndexSet<T, RandomState>;
 
-#[derive(Deserialize)]
-struct Document<PathItem, Schema> {
-    paths: Entries<PathItem>,
-    components: Option<Components<Schema>>,
+/// What one of an operation's responses says.
+#[derive(Default)]
+struct Response {
+    kind: Option<Kind>,
+    errors: Vec<u32>,
+    /// The lines of its description that name no error. For a 403, they name the roles.
+    sentences: String,
 }
 
-#[derive(Deserialize)]
-struct Components<Schema> {
-    schemas: Option<Entries<Schema>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RawOperation<'a> {
-    summary: Option<String>,
-    #[serde(borrow)]
-    parameters: Vec<RawParameter<'a>>,
-    request_body: Option<Payload>,
-    responses: IndexMap<Cow<'a, str>, Payload>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RawParameter<'a> {
-    name: String,
-    #[serde(rename = "in", borrow)]
-    place: Cow<'a, str>,
-    #[serde(borrow)]
-    description: Cow<'a, str>,
-    required: bool,
-    schema: RawSchema,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Payload {
-    description: Option<String>,
-    content: Option<Content>,
-}
-
-#[derive(Deserialize)]
-struct Content {
-    #[serde(rename = "application/json")]
-    json: Option<Media>,
-}
-
-#[derive(Deserialize)]
-struct Media {
-    #[serde(default)]
-    schema: RawSchema,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RawSchema {
-    #[serde(rename = "$ref")]
-    reference: Option<String>,
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    format: Option<String>,
-    description: Option<String>,
-    items: Option<Box<RawSchema>>,
-    all_of: Vec<RawSchema>,
-    #[serde(rename = "enum")]
-    values: Vec<Value>,
-    properties: Option<Box<IndexMap<String, RawSchema>>>,
-    required: Vec<String>,
-    read_only: bool,
-    #[serde(rename = "x-key")]
-    is_key: bool,
-    minimum: Option<f64>,
-    maximum: Option<f64>,
-    min_length: Option<f64>,
-    max_length: Option<f64>,
+/// What a file's parameters and responses gave, by their text. Nine in ten repeat an earlier one.
+#[derive(Default)]
+struct Seen<'a> {
+    parameters: HashMap<&'a str, Option<u32>>,
+    responses: HashMap<&'a str, Response>,
 }
 
 #[derive(Default)]
@@ -146,12 +88,13 @@ impl Reader {
         for (position, (name, raw)) in schemas.into_iter().enumerate() {
             self.index.schemas[first + position] = self.schema(&name, raw);
         }
+        let mut seen = Seen::default();
         for (template, item) in document.paths {
             for (method, raw) in item
                 .into_iter()
                 .filter_map(|(verb, raw)| Some((method_of(&verb)?, raw)))
             {
-                let operation = self.operation(service, method, &template, raw);
+                let operation = self.operation(service, method, &template, raw, &mut seen);
                 let family = operation
                     .segments()
                     .next()
@@ -212,12 +155,13 @@ impl Reader {
             .ok()
     }
 
-    fn operation(
+    fn operation<'a>(
         &mut self,
         service: Service,
         method: Method,
         template: &str,
-        raw: RawOperation,
+        raw: RawOperation<'a>,
+        seen: &mut Seen<'a>,
     ) -> Operation {
         let mut operation = Operation {
             service,
@@ -232,21 +176,11 @@ impl Reader {
             parameters: Vec::new(),
             errors: Vec::new(),
         };
-        for raw in raw
-            .parameters
-            .into_iter()
-            .filter(|raw| matches!(&*raw.place, "path" | "query"))
-        {
-            let parameter = Parameter {
-                kind: self.kind(&raw.name, raw.schema),
-                name: raw.name,
-                in_path: raw.place == "path",
-                required: raw.required,
-                preferred: raw.description.contains("Preferred over"),
-            };
+        for raw in raw.parameters {
+            let id = seen.parameters.entry(raw.get());
             operation
                 .parameters
-                .push(self.parameters.insert_full(parameter).0 as u32);
+                .extend(*id.or_insert_with(|| self.parameter(raw, template)));
         }
         if let Some(Payload {
             description,
@@ -261,30 +195,61 @@ impl Reader {
                 Upload::Binary
             };
         }
-        for (status, payload) in raw.responses {
-            let description = payload.description.unwrap_or_default();
+        for (status, raw) in raw.responses {
+            let response = seen.responses.entry(raw.get());
+            let response = response.or_insert_with(|| self.response(raw, template));
+            operation.errors.extend(&response.errors);
             if status.starts_with('2') && operation.reply.is_none() {
-                operation.reply = payload
-                    .content
-                    .and_then(|c| c.json)
-                    .map(|media| self.kind("Reply", media.schema));
-            }
-            for line in description.lines().map(str::trim) {
-                match line
-                    .split_once(" - ")
-                    .and_then(|(code, text)| Some((code.parse().ok()?, text.to_owned())))
-                {
-                    Some(error) => operation
-                        .errors
-                        .push(self.errors.insert_full(error).0 as u32),
-                    None if status == "403" && line.contains(' ') => {
-                        operation.role = one_line(Some(&format!("{} {line}", operation.role)));
-                    }
-                    None => {}
-                }
+                operation.reply.clone_from(&response.kind);
+            } else if status == "403" {
+                operation.role.clone_from(&response.sentences);
             }
         }
         operation
+    }
+
+    /// Its position in the index. None for one that no call can give, such as a header.
+    fn parameter(&mut self, raw: &RawValue, template: &str) -> Option<u32> {
+        let raw: RawParameter = self.parse(raw, || format!("a parameter of {template}"))?;
+        if !matches!(&*raw.place, "path" | "query") {
+            return None;
+        }
+        let parameter = Parameter {
+            kind: self.kind(&raw.name, raw.schema),
+            name: raw.name,
+            in_path: raw.place == "path",
+            required: raw.required,
+            preferred: raw.description.contains("Preferred over"),
+        };
+        Some(self.parameters.insert_full(parameter).0 as u32)
+    }
+
+    fn response(&mut self, raw: &RawValue, template: &str) -> Response {
+        let payload: Payload = self
+            .parse(raw, || format!("a response of {template}"))
+            .unwrap_or_default();
+        let media = payload.content.and_then(|content| content.json);
+        let (mut errors, mut sentences) = (Vec::new(), String::new());
+        for line in payload
+            .description
+            .unwrap_or_default()
+            .lines()
+            .map(str::trim)
+        {
+            let error = line
+                .split_once(" - ")
+                .and_then(|(code, text)| Some((code.parse().ok()?, text.to_owned())));
+            match error {
+                Some(error) => errors.push(self.errors.insert_full(error).0 as u32),
+                None if line.contains(' ') => sentences.extend([line, " "]),
+                None => {}
+            }
+        }
+        Response {
+            kind: media.map(|media| self.kind("Reply", media.schema)),
+            errors,
+            sentences: one_line(Some(&sentences)),
+        }
     }
 
     fn schema(&mut self, name: &str, raw: RawSchema) -> Schema {
@@ -371,18 +336,46 @@ fn method_of(verb: &str) -> Option<Method> {
 }
 
 fn one_line(text: Option<&str>) -> String {
-    let text = text.unwrap_or_default();
-    let mut line = String::with_capacity(text.len());
-    for word in text.split_ascii_whitespace() {
-        line.extend([word, " "]);
+    let text = text.unwrap_or_default().trim_ascii();
+    let is_odd_space = |pair: &[u8]| pair[0] <= b' ' && (pair[0] != b' ' || pair[1] <= b' ');
+    // Most are one line already.
+    if !text.as_bytes().windows(2).any(is_odd_space) {
+        return text.to_owned();
     }
-    line.pop();
-    line
+    Vec::from_iter(text.split_ascii_whitespace()).join(" ")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_repeated_parameter_or_response_means_the_same_each_time() {
+        let operation = r##"{"parameters": [7, {"name": "q", "in": "query"}, {"name": "h", "in": "header"}],
+            "responses": {"200": {"content": {"application/json": {"schema": {"$ref": "#/Row"}}}},
+                "403": {"description": "Forbidden\n Must be  an Auditor.\n60108 - No access"}}}"##;
+        let spec = |schemas: &str| {
+            let paths = format!(r#"{{"/v4/A": {{"get": {operation}, "put": {operation}}}}}"#);
+            format!(r#"{{"paths": {paths}, "components": {{"schemas": {schemas}}}}}"#).into_bytes()
+        };
+        let (index, report) = Index::compile(&[
+            (
+                Service::Core,
+                spec(r#"{"Row": {"properties": {"Id": {}}}}"#),
+            ),
+            (
+                Service::Appliance,
+                spec(r#"{"Row": {"properties": {"Name": {}}}}"#),
+            ),
+        ]);
+        for (id, property) in ["Id", "Id", "Name", "Name"].into_iter().enumerate() {
+            assert_eq!(index.property_paths(id), [property]);
+            assert_eq!(index.operations[id].parameters, [0]);
+            assert_eq!(index.operations[id].errors, [0]);
+            assert_eq!(index.operations[id].role, "Must be an Auditor.");
+        }
+        assert_eq!(report.skipped.len(), 2);
+    }
 
     #[test]
     fn an_odd_entry_costs_only_itself() {

@@ -2,10 +2,10 @@
 //!
 //! An operation that the vocabulary does not know still has the other three, and its family's words.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::{
-    index::{Index, Operation, method_name},
+    index::{Index, Kind, Operation, Property, method_name},
     terms::{Document, PHRASE_END, SearchIndex, Term},
     words,
 };
@@ -37,14 +37,16 @@ const PROPERTIES: Field = Field(0.12, 30.0, 0.5);
 struct Builder<'a> {
     words: HashMap<&'a str, Option<Term>>,
     stems: HashMap<String, Term>,
+    /// The terms of a schema's property names, by its id. Many operations share one schema.
+    properties: HashMap<u32, Vec<Term>>,
     postings: Vec<Vec<(u32, f32)>>,
 }
 
 impl SearchIndex {
     pub fn build(index: &Index) -> Self {
         let mut builder = Builder::default();
-        let mut families = HashMap::new();
-        let mut entries = HashMap::new();
+        let mut families = HashMap::default();
+        let mut entries = HashMap::default();
         for line in VOCABULARY
             .iter()
             .flat_map(|file| file.lines())
@@ -140,14 +142,13 @@ impl<'a> Builder<'a> {
             );
         }
 
-        let fields = index.fields(operation.body.as_ref().or(operation.reply.as_ref()));
-        let mut properties: Vec<_> = fields
-            .iter()
-            .flat_map(|field| self.terms(&field.name))
-            .collect();
-        properties.sort_unstable();
-        properties.dedup();
-        self.post(id, &properties, &PROPERTIES);
+        let kind = operation.body.as_ref().or(operation.reply.as_ref());
+        if let Some(schema) = kind.and_then(Kind::schema_id) {
+            let known = self.properties.remove(&schema);
+            let properties = known.unwrap_or_else(|| self.property_terms(index.fields(kind)));
+            self.post(id, &properties, &PROPERTIES);
+            self.properties.insert(schema, properties);
+        }
 
         let commonness = entry
             .and_then(|(rating, _)| rating.trim().parse().ok())
@@ -158,6 +159,16 @@ impl<'a> Builder<'a> {
             phrases,
             commonness,
         }
+    }
+
+    fn property_terms(&mut self, fields: &'a [Property]) -> Vec<Term> {
+        let mut terms: Vec<_> = fields
+            .iter()
+            .flat_map(|field| self.terms(&field.name))
+            .collect();
+        terms.sort_unstable();
+        terms.dedup();
+        terms
     }
 
     fn post(&mut self, id: u32, terms: &[Term], Field(weight, usual_length, dilution): &Field) {

@@ -139,10 +139,11 @@ impl<'a> Sentence<'a> {
 
     /// How well the operation does what the verb asks for, from 0 to 1.
     pub(crate) fn fit(&self, operation: &Operation) -> f32 {
-        let changes_members = operation.template.ends_with("{operation}");
         match (self.intent, operation.method) {
             (None, Method::Get) => 0.4,
-            (Some(Intent::Add | Intent::Remove), _) if changes_members => {
+            (Some(Intent::Add | Intent::Remove), _)
+                if operation.template.ends_with("{operation}") =>
+            {
                 if self.moves_members {
                     1.0
                 } else {

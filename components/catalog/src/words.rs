@@ -13,20 +13,20 @@ static STOP_WORD_SET: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.spli
 
 /// Splits at punctuation and at the humps of `CamelCase`; `A2A` and `IPv4` stay whole.
 pub fn split(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric())
-        .flat_map(|mut run| {
-            std::iter::from_fn(move || {
-                let bytes = run.as_bytes();
-                let lower_at = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
-                let hump = (1..bytes.len()).find(|&at| {
-                    bytes[at].is_ascii_uppercase()
-                        && (lower_at(at - 1) || (lower_at(at + 1) && lower_at(at + 2)))
-                });
-                let (word, rest) = run.split_at(hump.unwrap_or(run.len()));
-                run = rest;
-                (!word.is_empty()).then_some(word)
-            })
-        })
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|letter: char| !letter.is_alphanumeric());
+        let bytes = rest.as_bytes();
+        let lower_at = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
+        let is_hump =
+            |at: usize| at > 0 && (lower_at(at - 1) || (lower_at(at + 1) && lower_at(at + 2)));
+        let end = rest.char_indices().find(|&(at, letter)| {
+            !letter.is_alphanumeric() || (letter.is_ascii_uppercase() && is_hump(at))
+        });
+        let word;
+        (word, rest) = rest.split_at(end.map_or(rest.len(), |(at, _)| at));
+        (!word.is_empty()).then_some(word)
+    })
 }
 
 /// None for a word that carries no meaning.
