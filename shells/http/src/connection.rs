@@ -1,6 +1,6 @@
 //! One client connection. It always has a deadline, so a slow or silent client cannot keep it.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Duration};
 
 use http::{Request, header};
 use http_body_util::{BodyExt, Limited};
@@ -10,9 +10,9 @@ use hyper::{
     service::service_fn,
 };
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt},
-    sync::watch,
     time::{Instant, sleep_until, timeout},
 };
 use tokio_util::{io::InspectReader, sync::CancellationToken};
@@ -56,11 +56,11 @@ impl Phase {
 }
 
 /// Makes the connection idle again once a response has been sent.
-struct Busy(Arc<watch::Sender<Phase>>);
+struct Busy(Arc<Mutex<Phase>>);
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        self.0.send_replace(Phase::begin(Activity::Idle));
+        *self.0.lock() = Phase::begin(Activity::Idle);
     }
 }
 
@@ -70,15 +70,15 @@ pub(crate) async fn serve<F: Future<Output = (Response, Incoming)>>(
     stop: &CancellationToken,
     answer: impl Fn(Request<Incoming>) -> F,
 ) {
-    let (phase, mut phases) = watch::channel(Phase::begin(Activity::ReadingHead));
-    let phase = Arc::new(phase);
+    let phase = Arc::new(Mutex::new(Phase::begin(Activity::ReadingHead)));
     let watched = InspectReader::new(&mut stream, |_| {
-        if phase.borrow().activity == Activity::Idle {
-            phase.send_replace(Phase::begin(Activity::ReadingHead));
+        let mut phase = phase.lock();
+        if phase.activity == Activity::Idle {
+            *phase = Phase::begin(Activity::ReadingHead);
         }
     });
     let service = service_fn(|request| {
-        phase.send_replace(Phase::begin(Activity::Answering));
+        *phase.lock() = Phase::begin(Activity::Answering);
         let (busy, answering) = (Busy(phase.clone()), answer(request));
         async move {
             let (response, body) = answering.await;
@@ -90,14 +90,23 @@ pub(crate) async fn serve<F: Future<Output = (Response, Incoming)>>(
             .max_buf_size(MAX_HEAD_BYTES)
             .serve_connection(TokioIo::new(watched), service),
     );
+    let mut deadline = pin!(sleep_until(phase.lock().ends));
     let mut is_draining = false;
     loop {
-        let ends = phases.borrow_and_update().ends;
+        // The phase changes only while the connection is polled. A channel for it would wake another thread each time.
+        let is_in_time = poll_fn(|context| {
+            if connection.as_mut().poll(context).is_ready() {
+                return Poll::Ready(true);
+            }
+            let ends = phase.lock().ends;
+            if ends != deadline.deadline() {
+                deadline.as_mut().reset(ends);
+            }
+            deadline.as_mut().poll(context).map(|()| false)
+        });
         tokio::select! {
             biased;
-            _ = connection.as_mut() => break,
-            _ = phases.changed() => {}
-            () = sleep_until(ends) => return,
+            is_in_time = is_in_time => if is_in_time { break } else { return },
             () = stop.cancelled(), if !is_draining => {
                 is_draining = true;
                 connection.as_mut().graceful_shutdown();

@@ -2,7 +2,10 @@
 //!
 //! Numbered pages shift when a row comes or goes meanwhile, and then miss or repeat another.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
 
 use sallyport_guest::log;
 use serde_json::{Map, Value, value::RawValue};
@@ -47,8 +50,8 @@ impl KeyPaging<'_> {
             query::set(&mut base, "orderby", self.key);
         }
         let mut page = match is_key_order && !lacks_key {
-            true => first_page.to_owned(),
-            false => self.fetch(base.clone(), lacks_key, exchange).ok()?,
+            true => Cow::Borrowed(first_page),
+            false => self.fetch(base.clone(), lacks_key, exchange).ok()?.into(),
         };
 
         let (mut found, mut keys, mut last_key) = (Pages::default(), Vec::new(), None);
@@ -87,7 +90,7 @@ impl KeyPaging<'_> {
                 None => self.fetch(next.clone(), lacks_key, exchange),
             };
             page = match following {
-                Ok(page) => page,
+                Ok(page) => page.into(),
                 Err(Stop::Rejected(400, _)) if found.count() == 1 => return None,
                 Err(stop) => {
                     let order = if is_key_order {
