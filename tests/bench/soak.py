@@ -25,6 +25,7 @@ CHECKS = {
         neighbours.hoarders,
         neighbours.slow_clients,
         fairness.reports,
+        fairness.too_many_reports,
         fairness.dense_requests,
         fairness.dense_reply,
         fairness.unread_stdout,

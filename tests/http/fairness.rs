@@ -1,6 +1,6 @@
 //! One caller, known or not, cannot take the server from the others.
 
-use std::{fs, net::TcpStream, thread};
+use std::{fs, net::TcpStream, sync::mpsc, thread};
 
 use sallyport_test_support::{
     CANARY, Era, Fault, FaultKind, HttpServer, Value, Vault, Waf, eventually, json,
@@ -101,6 +101,59 @@ fn one_users_endless_programs_keep_no_other_user_waiting() {
             .json()["data"],
         400_000
     );
+}
+
+#[test]
+fn one_users_waiting_reports_leave_memory_for_another_users() {
+    const WAITING: usize = 7;
+    let vault = Vault::start();
+    let server = ready(&vault, &[("SALLYPORT_TIMEOUT_SECONDS", "300")]);
+    let run = |user, path, jq| {
+        let mut client = server.client(Era::Modern, &vault.token(user));
+        client.execute("GET", path, json!({"jq": jq}))
+    };
+    let large = json!({"Id": 1, "Text": "x".repeat(13_000_000)}).to_string();
+
+    // This report takes its user's turn before it asks for a second page, which never comes.
+    vault.inject(Fault::on(
+        "/v4/Assets",
+        1,
+        answer(200, &format!("[{large}]")),
+    ));
+    vault.inject(Fault::on("/v4/Assets", 1, FaultKind::Hang));
+    let arguments =
+        json!({"method": "GET", "path": "/v4/Assets", "query": "limit=1", "allPages": true});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "Safeguard_Execute", "arguments": arguments}}).to_string();
+    let head = crate::head(
+        &vault.token("operator"),
+        &format!("content-length: {}", call.len()),
+    );
+    let stalled = open(&server, &(head + &call));
+    eventually("it asks for more", || {
+        vault
+            .requests()
+            .iter()
+            .filter(|request| request.path.ends_with("/v4/Assets"))
+            .count()
+            == 2
+    });
+
+    // Each of these holds its reply twice while it waits, so all but one have room.
+    vault.inject(Fault::on("/v4/Users/1", WAITING + 1, answer(200, &large)));
+    let (ended, replies) = mpsc::channel();
+    thread::scope(|scope| {
+        for _ in 0..WAITING {
+            scope.spawn(|| ended.send(run("operator", "/v4/Users/1", ".Text | length").text));
+        }
+        let first = replies.recv().unwrap();
+        let others = run("admin", "/v4/Users/1", ".Text | length").text;
+        drop(stalled);
+        assert!(first.contains("already waiting for their turn"), "{first}");
+        assert!(others.contains("13000000"), "{others}");
+        for reply in replies.iter().take(WAITING - 1) {
+            assert!(reply.contains("13000000"), "{reply}");
+        }
+    });
 }
 
 #[test]

@@ -87,6 +87,11 @@ impl Budget {
         self.bytes
     }
 
+    /// Its part of the memory that all instances share.
+    pub(crate) fn grown(&self) -> usize {
+        self.bytes.saturating_sub(OWN_BYTES)
+    }
+
     pub(crate) fn refill(&mut self, compute: Duration) {
         self.ticks = compute.as_millis() / TICK.as_millis();
     }
@@ -141,7 +146,7 @@ impl ResourceLimiter for Budget {
         if total > self.max_bytes {
             return Err(Stopped::Memory(self.max_bytes).into());
         }
-        let more = total.saturating_sub(OWN_BYTES) - self.bytes.saturating_sub(OWN_BYTES);
+        let more = total.saturating_sub(OWN_BYTES) - self.grown();
         let most = if total <= SMALL_BYTES {
             POOL_BYTES
         } else {
@@ -168,7 +173,7 @@ impl ResourceLimiter for Budget {
 
 impl Drop for Budget {
     fn drop(&mut self) {
-        GROWN.fetch_sub(self.bytes.saturating_sub(OWN_BYTES), Relaxed);
+        GROWN.fetch_sub(self.grown(), Relaxed);
     }
 }
 

@@ -8,6 +8,7 @@ use std::{
 
 use sallyport_gate::{Halt, Judgement};
 use sallyport_observe::metrics;
+use sallyport_policy::{Refusal, Rule};
 
 use wasmtime::{
     Result,
@@ -128,6 +129,7 @@ impl Call {
         &mut self,
         name: &str,
         parameters: P,
+        input_bytes: usize,
     ) -> Result<R, String>
     where
         Result<R, String>: Lift + Send + Sync + 'static,
@@ -140,15 +142,19 @@ impl Call {
             {
                 return outcome;
             }
-            self.heavy.take_turn(self.account()).await;
+            let held = self.budget.grown() + input_bytes;
+            let turn = self.heavy.take_turn(self.account(), held).await;
+            turn.map_err(|crowded| crowded.to_string())?;
         }
         let time = match self.account() {
             Some(_) => self.compute,
             None => self.compute.min(UNVERIFIED_TIME),
         };
         let budget = Budget::new(MEMORY_RESERVATION, time);
-        self.fresh(&QUERY, budget, ("query", name), parameters).await.unwrap_or_else(|stopped| {
-Err(format!("the program was stopped: {stopped}. Read fewer rows or `fields`, and check it for endless recursion")) })
+        let advice = "Read fewer rows or `fields`, and check it for endless recursion";
+        self.fresh(&QUERY, budget, ("query", name), parameters)
+            .await
+            .unwrap_or_else(|stopped| Err(format!("the program was stopped: {stopped}. {advice}")))
     }
 }
 
@@ -156,8 +162,13 @@ impl types::Host for Call {}
 
 impl http::Host for Call {
     async fn send(&mut self, request: http::Request) -> Result<http::Response, http::Failure> {
-        if self.budget.bytes() > LIGHT_BYTES {
-            self.heavy.take_turn(self.account()).await;
+        if self.budget.bytes() > LIGHT_BYTES
+            && let Err(crowded) = self
+                .heavy
+                .take_turn(self.account(), self.budget.grown())
+                .await
+        {
+            return convert::answer(Err(Refusal::new(Rule::Limit, crowded.to_string()).into()));
         }
         convert::answer(match &mut self.imports {
             Some(imports) => {
@@ -332,7 +343,7 @@ impl hints::Host for Call {
 
 impl query::Host for Call {
     async fn check(&mut self, program: String, variables: Vec<String>) -> Result<(), String> {
-        self.jq("check", (&program, &variables[..])).await
+        self.jq("check", (&program, &variables[..]), 0).await
     }
 
     async fn run(
@@ -342,7 +353,7 @@ impl query::Host for Call {
         variables: Vec<(String, String)>,
         now: u64,
     ) -> Result<String, String> {
-        self.jq("run", (&program, &input, &variables[..], now))
+        self.jq("run", (&program, &input, &variables[..], now), input.len())
             .await
     }
 }

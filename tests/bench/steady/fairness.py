@@ -5,7 +5,7 @@ import resource
 import subprocess
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import calls
 import crowd
@@ -35,7 +35,7 @@ def reports(server: Contender, scale: float) -> Findings:
     rows = rows[: scaled(10_000, scale)]
     appliance.control("seed", collection="Assets", rows=rows)
     report = execute("GET", "/v4/Assets", f'"data":{len(rows)}', allPages=True, jq="length")
-    hoard = execute("GET", calls.SMALL_PATH, "memory", fails=True, jq='[range(100000) | "x" * 100000] | length')
+    hoard = execute("GET", "/v4/Me", "memory", fails=True, jq='[range(100000) | "x" * 100000] | length')
     with server.http() as (pid, client), ThreadPoolExecutor() as pool:
         # The kernel then refuses the process more writable memory than this, used or not.
         resource.prlimit(pid, resource.RLIMIT_DATA, (CHART_BYTES, CHART_BYTES))
@@ -52,6 +52,23 @@ def reports(server: Contender, scale: float) -> Findings:
         peak = usage.peak_mb(pid)
     claim = f"16 reports of {len(rows):,} wide rows and 4 hoarding calls, from three users, fit a cap of 1 GiB"
     yield Finding(claim, peak * 1e6 <= CHART_BYTES, f"peak {peak:.0f} MB; {served} small calls served meanwhile")
+
+
+def too_many_reports(server: Contender, scale: float) -> Findings:
+    appliance, rows, count = server.simulators.safeguard, calls.assets(scaled(10_000, scale)), scaled(100, scale)
+    appliance.control("seed", collection="Assets", rows=rows)
+    report = execute("GET", "/v4/Assets", f'"data":{len(rows)}', allPages=True, jq="length")
+    with server.http() as (pid, client), ThreadPoolExecutor(count) as pool:
+        resource.prlimit(pid, resource.RLIMIT_DATA, (CHART_BYTES, CHART_BYTES))
+        greedy = appliance.token("auditor")
+        flood = [pool.submit(Http(client.port, greedy).exchange, report.message(1)) for _ in range(count)]
+        next(as_completed(flood))
+        client.call(report)
+        replies = [str(job.result()) for job in flood]
+        peak = usage.peak_mb(pid)
+    done, refused = (sum(words in reply for reply in replies) for words in (report.expected, "already waiting"))
+    claim = f"beside {count} such reports of one user, another user's finishes under that cap"
+    yield Finding(claim, done + refused == count, f"peak {peak:.0f} MB; {done} finished, {refused} were told to wait")
 
 
 def dense_requests(server: Contender, _scale: float) -> Findings:
