@@ -71,9 +71,10 @@ packed: programs tools
 	node shells/edge/worker/build.mjs --component $(PACKED)/sallyport-edge.wasm --out $(PACKED)/worker
 	node shells/npm/dist.mjs --binary target/debug/sallyport --out $(PACKED)
 
-# One set of tests against the native binary, `jco serve` and workerd.
+# One set of tests against the native binary, `jco serve` and workerd. jco takes as long as both others.
+edge: export SALLYPORT_TEST_BINARY = target/debug/sallyport
 edge: packed
-	SALLYPORT_TEST_BINARY=target/debug/sallyport pytest -q -rs tests/edge
+	pytest -q -rs tests/edge -k jco & pytest -q -rs tests/edge -k 'not jco'; others=$$?; wait $$! && exit $$others
 
 # The same set against `wasmtime serve`. Give WASMTIME to use an installed one.
 WASMTIME ?= $(TOOLS)/wasmtime/bin/wasmtime

@@ -10,6 +10,15 @@ import harness
 from harness import PATIENCE, REAL_SPECS, Simulators
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_public_roots(tmp_path_factory):
+    """No test needs them, and each HTTP client would spend a tenth of a second on loading them."""
+    with Simulators() as simulators, pytest.MonkeyPatch.context() as patch:
+        roots = shutil.copy(simulators.safeguard.ca_file, tmp_path_factory.mktemp("roots"))
+        patch.setenv("SSL_CERT_FILE", str(roots))
+        yield
+
+
 @pytest.fixture
 def keep():
     """Enters a context manager, and leaves it when the test ends."""
@@ -40,8 +49,8 @@ def token_mode(request, shared_key):
 
 @pytest.fixture(scope="session")
 def chromium():
-    program = shutil.which("chromium")
-    assert program, "Chromium is missing: install Debian's chromium"
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    assert program, "Chromium is missing: install Debian's chromium-headless-shell"
     expect.set_options(timeout=PATIENCE * 1000)
     loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     with sync_playwright() as playwright:

@@ -1,5 +1,6 @@
 """Debian's OpenSSH and PostgreSQL on loopback, each with a scratch folder and accounts of its own."""
 
+import functools
 import glob
 import os
 import pwd
@@ -8,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import Process, free_port
+from harness import Process, free_port, write_private
 
 ACCOUNT = "deploy"
 
@@ -17,6 +18,15 @@ def keygen(path, kind, *options, passphrase=""):
     """Writes a private key, and returns the public one."""
     subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-f", path, *options], check=True)
     return Path(f"{path}.pub").read_text()
+
+
+@functools.cache
+def host_key(kind):
+    """The private and the public key. Making an RSA key takes longer than most tests."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "key"
+        public = keygen(path, kind)
+        return path.read_text(), public
 
 
 class OpenSsh(Process):
@@ -29,7 +39,10 @@ class OpenSsh(Process):
         if os.geteuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)
         self.port, self.authorized_keys = free_port(), folder / "authorized_keys"
-        self.host_keys = {kind: keygen(folder / kind, kind) for kind in ("ed25519", "ecdsa", "rsa")}
+        self.host_keys = {}
+        for kind in ("ed25519", "ecdsa", "rsa"):
+            private, self.host_keys[kind] = host_key(kind)
+            write_private(folder / kind, private)
 
         hashed = subprocess.check_output(["openssl", "passwd", "-6", "-stdin"], input=password, text=True).strip()
         accounts = {
