@@ -95,7 +95,7 @@ class Stdio(Client):
 class Http(Client):
     """One connection that is kept alive."""
 
-    def __init__(self, port: int, bearer: str = "") -> None:
+    def __init__(self, port: int, bearer: str = "", patience: float = PATIENCE) -> None:
         super().__init__()
         self.port = port
         self.headers = {
@@ -103,7 +103,7 @@ class Http(Client):
             "accept": "application/json, text/event-stream",
             "mcp-protocol-version": PROTOCOL,
         } | ({"authorization": f"Bearer {bearer}"} if bearer else {})
-        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=patience)
 
     def post(self, body: bytes, headers: dict[str, str] | None = None) -> tuple[int, bytes]:
         self._connection.request("POST", "/mcp", body, self.headers | (headers or {}))

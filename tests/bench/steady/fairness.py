@@ -1,7 +1,6 @@
 """Large reports, dense messages and an unread stdout stay within the memory that the Helm chart gives a replica."""
 
 import json
-import resource
 import subprocess
 import threading
 import time
@@ -13,11 +12,14 @@ import usage
 from calls import execute
 from clients import Http
 from contenders import Contender
+from memory_cap import memory_cap
 from timing import scaled
 
 from steady import Finding, Findings
 
 CHART_BYTES = 1 << 30
+CAP = {True: "under a cgroup cap", False: "with no cap, as none could be set"}
+CALL_SECONDS = 300
 MAX_FACTOR = 15
 USERS = ("admin", "auditor", "operator")
 
@@ -36,9 +38,7 @@ def reports(server: Contender, scale: float) -> Findings:
     appliance.control("seed", collection="Assets", rows=rows)
     report = execute("GET", "/v4/Assets", f'"data":{len(rows)}', allPages=True, jq="length")
     hoard = execute("GET", "/v4/Me", "memory", fails=True, jq='[range(100000) | "x" * 100000] | length')
-    with server.http() as (pid, client), ThreadPoolExecutor() as pool:
-        # The kernel then refuses the process more writable memory than this, used or not.
-        resource.prlimit(pid, resource.RLIMIT_DATA, (CHART_BYTES, CHART_BYTES))
+    with server.http() as (pid, client), memory_cap(pid, CHART_BYTES) as is_capped, ThreadPoolExecutor() as pool:
         admin, auditor, operator = (Http(client.port, appliance.token(user)) for user in USERS)
         jobs = [pool.submit(crowd.run, caller, [report], 8, 8) for caller in (admin, auditor)]
         jobs.append(pool.submit(crowd.run, operator, [hoard], 4, 4))
@@ -50,25 +50,28 @@ def reports(server: Contender, scale: float) -> Findings:
         for job in jobs:
             job.result()
         peak = usage.peak_mb(pid)
-    claim = f"16 reports of {len(rows):,} wide rows and 4 hoarding calls, from three users, fit a cap of 1 GiB"
-    yield Finding(claim, peak * 1e6 <= CHART_BYTES, f"peak {peak:.0f} MB; {served} small calls served meanwhile")
+    claim = f"16 reports of {len(rows):,} wide rows and 4 hoarding calls, from three users, fit in 1 GiB"
+    yield Finding(
+        claim, peak * 1e6 <= CHART_BYTES, f"peak {peak:.0f} MB, {CAP[is_capped]}; {served} small calls served meanwhile"
+    )
 
 
 def too_many_reports(server: Contender, scale: float) -> Findings:
     appliance, rows, count = server.simulators.safeguard, calls.assets(scaled(10_000, scale)), scaled(100, scale)
     appliance.control("seed", collection="Assets", rows=rows)
     report = execute("GET", "/v4/Assets", f'"data":{len(rows)}', allPages=True, jq="length")
-    with server.http() as (pid, client), ThreadPoolExecutor(count) as pool:
-        resource.prlimit(pid, resource.RLIMIT_DATA, (CHART_BYTES, CHART_BYTES))
+    with server.http() as (pid, client), memory_cap(pid, CHART_BYTES) as is_capped, ThreadPoolExecutor(count) as pool:
         greedy = appliance.token("auditor")
-        flood = [pool.submit(Http(client.port, greedy).exchange, report.message(1)) for _ in range(count)]
+        # They take turns, so the last may wait for as long as a call may last.
+        flood = [pool.submit(Http(client.port, greedy, CALL_SECONDS).exchange, report.message(1)) for _ in range(count)]
         next(as_completed(flood))
         client.call(report)
         replies = [str(job.result()) for job in flood]
         peak = usage.peak_mb(pid)
     done, refused = (sum(words in reply for reply in replies) for words in (report.expected, "already waiting"))
-    claim = f"beside {count} such reports of one user, another user's finishes under that cap"
-    yield Finding(claim, done + refused == count, f"peak {peak:.0f} MB; {done} finished, {refused} were told to wait")
+    claim = f"beside {count} such reports of one user, another user's finishes, within 1 GiB"
+    figures = f"peak {peak:.0f} MB, {CAP[is_capped]}; {done} finished, {refused} were told to wait"
+    yield Finding(claim, done + refused == count and peak * 1e6 <= CHART_BYTES, figures)
 
 
 def dense_requests(server: Contender, _scale: float) -> Findings:
