@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::pages;
+use super::array;
 use sallyport_guest::Notice;
 
 use crate::failure;
@@ -26,7 +26,7 @@ pub struct Batch {
 impl Batch {
     /// None unless `data` is a list of item results. Details and further indexes each get `max_bytes`.
     pub fn of(data: &str, max_bytes: usize) -> Option<Self> {
-        let rows = pages::rows(data).filter(|rows| !rows.is_empty())?;
+        let rows = array::rows(data).filter(|rows| !rows.is_empty())?;
         let (mut failures, mut others, mut bytes) = (Vec::new(), Vec::new(), 0);
         for (index, row) in rows.iter().enumerate() {
             let row: Value = serde_json::from_str(row).ok()?;

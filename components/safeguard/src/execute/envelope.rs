@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    array::rows,
     batch::Batch,
     call::Format,
-    pages::rows,
     paging::{Page, Paging},
     shrink,
     table::{self, Table},

@@ -11,9 +11,10 @@ use sallyport_guest::log;
 use serde_json::{Map, Value, value::RawValue};
 
 use super::{
+    array,
     call::Call,
     exchange::{Exchange, Stop},
-    pages::{self, Pages, Unfinished},
+    pages::{Pages, Unfinished},
     query,
     route::Route,
 };
@@ -33,7 +34,7 @@ impl KeyPaging<'_> {
     pub fn read(&self, first_page: &str, exchange: &mut Exchange) -> Option<Pages> {
         let order = query::get(self.query, "orderby").unwrap_or_default();
         let is_key_order = order.trim_start_matches('-').eq_ignore_ascii_case(self.key);
-        let lacks_key = pages::rows(first_page)?
+        let lacks_key = array::rows(first_page)?
             .last()
             .and_then(|row| self.key_of(row))
             .is_none();
@@ -56,7 +57,7 @@ impl KeyPaging<'_> {
 
         let (mut found, mut keys, mut last_key) = (Pages::default(), Vec::new(), None);
         loop {
-            let rows = pages::rows(&page)?;
+            let rows = array::rows(&page)?;
             let Some(last_row) = rows.last() else { break };
             let key = self.key_of(last_row)?;
             // The same page again: the appliance has ignored the condition.
@@ -136,7 +137,7 @@ impl KeyPaging<'_> {
                     };
                 }
             };
-            let rows = pages::rows(&page).unwrap_or_default();
+            let rows = array::rows(&page).unwrap_or_default();
             for row in &rows {
                 let rank = ranks.len();
                 ranks.entry(self.key_of(row)).or_insert(rank);
@@ -145,10 +146,10 @@ impl KeyPaging<'_> {
                 break;
             }
         }
-        let array = found.take_array();
+        let whole = found.take_array();
         let mut rows: Vec<_> = keys
             .iter()
-            .zip(pages::rows(&array).unwrap_or_default())
+            .zip(array::rows(&whole).unwrap_or_default())
             .collect();
         // A row that has gone since it was read comes last.
         rows.sort_by_key(|(key, _)| ranks.get(*key).copied().unwrap_or(usize::MAX));

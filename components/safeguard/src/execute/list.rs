@@ -4,11 +4,11 @@ use sallyport_guest::{Arguments, Notice};
 use serde_json::{Map, Value};
 
 use super::{
-    advice,
+    advice, array,
     call::Call,
     defaults,
     exchange::{Exchange, Stop},
-    options, pages, query,
+    options, query,
     route::Route,
     walk,
 };
@@ -67,7 +67,7 @@ pub fn read_whole(
             found.remove(0).message
         ));
     }
-    let rows = pages::rows(&reply.data).map_or(0, |rows| rows.len());
+    let rows = array::rows(&reply.data).map_or(0, |rows| rows.len());
     if limit.is_some_and(|limit| rows > limit as usize) {
         return Err(format!(
             "It has {rows} rows, of which `limit` would take only a part. Leave `limit` out, and choose rows with `filter`."

@@ -4,6 +4,7 @@
 //! following a task send more. The catalog improves each step, and none depends on it.
 
 mod advice;
+mod array;
 mod batch;
 pub mod body;
 pub mod body_check;
@@ -301,7 +302,7 @@ fn project(
         }
     };
     if let Some(page) = reply.page.take()
-        && let Some(rows) = pages::rows(&reply.data)
+        && let Some(rows) = array::rows(&reply.data)
     {
         let paging = page.whole(rows.len());
         if paging.more {

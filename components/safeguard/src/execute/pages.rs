@@ -5,37 +5,6 @@ const MAX_BYTES: usize = 40_000_000;
 /// Bounds the requests that a small `limit` would cause.
 const MAX_PAGES: usize = 2000;
 
-/// The items of a well-formed JSON array, unparsed. None for any other value.
-///
-/// The gate has checked the text, and a parser would take four times as long to check it again.
-pub fn rows(json: &str) -> Option<Vec<&str>> {
-    let inside = json.trim().strip_prefix('[')?.strip_suffix(']')?;
-    let (mut rows, mut start, mut depth) = (Vec::new(), 0, 0_isize);
-    let mut bytes = inside.as_bytes().iter();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => skip_string(&mut bytes),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth -= 1,
-            b',' if depth == 0 => {
-                let after = inside.len() - bytes.len();
-                rows.push(inside[start..after - 1].trim());
-                start = after;
-            }
-            _ => {}
-        }
-    }
-    rows.extend(Some(inside[start..].trim()).filter(|last| !last.is_empty()));
-    Some(rows)
-}
-
-/// From just after its opening quote.
-fn skip_string(bytes: &mut std::slice::Iter<'_, u8>) {
-    while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
-        bytes.next();
-    }
-}
-
 /// What one reading of a list found.
 #[derive(Default)]
 pub struct Pages {
@@ -104,7 +73,7 @@ impl Pages {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::array::rows, *};
 
     #[test]
     fn pages_join_into_one_array() {
@@ -115,19 +84,6 @@ mod tests {
         assert_eq!(
             (pages.rows, pages.take_array().as_str(), rows("{}")),
             (3, r#"[1,[2],"]"]"#, None)
-        );
-    }
-
-    #[test]
-    fn only_a_comma_between_items_parts_them() {
-        let items = [r#""a,\"],\\""#, r#"{"b": [1, {"}": ","}]}"#, "[]", "-1.5"];
-        assert_eq!(
-            rows(&format!(" [\n{} ]\n", items.join(" , "))).unwrap(),
-            items
-        );
-        assert_eq!(
-            [rows("[ ]"), rows("{}"), rows(r#""[]""#)],
-            [Some(vec![]), None, None]
         );
     }
 }

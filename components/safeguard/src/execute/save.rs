@@ -4,9 +4,10 @@ use sallyport_guest::{Arguments, Block, Notice, Outcome};
 use serde_json::{Value, json};
 
 use super::{
+    array,
     call::{Call, Format},
     envelope::Reply,
-    pages, shrink, table,
+    shrink, table,
 };
 use crate::context::{Answer, Context, no_folder};
 
@@ -62,7 +63,7 @@ pub fn outcome(destination: &Destination, reply: Reply) -> Answer {
             "Nothing was saved, since a part must not pass for the whole. {why} Try again, or narrow it with `filter` or `fields`."
         ));
     }
-    let list = pages::rows(&data);
+    let list = array::rows(&data);
     let rows = list.clone().unwrap_or_else(|| vec![&data]);
     if list.is_some() && page.is_some_and(|page| page.whole(rows.len()).more) {
         let notice = Notice::new(

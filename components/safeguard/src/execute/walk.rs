@@ -3,12 +3,13 @@
 use sallyport_guest::{Notice, catalog, log};
 
 use super::{
+    array,
     call::Call,
     defaults,
     envelope::Reply,
     exchange::{Exchange, Stop},
     key_paging::KeyPaging,
-    pages::{self, Pages},
+    pages::Pages,
     paging::Paging,
     query,
     route::Route,
@@ -45,7 +46,7 @@ pub fn all_pages(
         }
         first => first?.data,
     };
-    let Some(count) = pages::rows(&first_page).map(|rows| rows.len()) else {
+    let Some(count) = array::rows(&first_page).map(|rows| rows.len()) else {
         return Ok(Reply::new(first_page, notices));
     };
     if first_number == 0 && route.operation.is_some() && may_be_capped(count, size) {
@@ -132,7 +133,7 @@ fn by_number(
     let mut number = query::number(&query, "page").unwrap_or(0);
     query::set(&mut query, "limit", size);
     loop {
-        let rows = pages::rows(&page).unwrap_or_default();
+        let rows = array::rows(&page).unwrap_or_default();
         found.add(&rows);
         if rows.len() != size as usize {
             return found;
