@@ -8,8 +8,9 @@ PACKED := target/packed
 .PHONY: demo test build programs wasm-target tools lint lint-rest interop compat packed edge wasmtime cross zig dist bench soak mutants fuzz
 .NOTPARALLEL:
 
+# Most often this is a first build, which is quicker if it keeps nothing for the next.
 demo: wasm-target
-	cargo run --locked -- demo
+	CARGO_INCREMENTAL=0 cargo run --locked -- demo
 
 # Many tests wait for a server, so more of them run at once than a small machine has cores.
 test: wasm-target
