@@ -35,7 +35,7 @@ $(TOOLS)/conda/bin/node:
 
 $(TOOLS)/python/installed: tests/requirements.txt
 	python3 -m venv $(TOOLS)/python
-	$(TOOLS)/python/bin/pip install -qr $<
+	$(TOOLS)/python/bin/pip install --no-compile -qr $<
 	touch $@
 
 $(TOOLS)/npm-installed: $(TOOLS)/conda/bin/node shells/package-lock.json shells/edge/package.json tests/interop/package.json

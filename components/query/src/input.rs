@@ -8,15 +8,23 @@ use serde_json::value::RawValue;
 const COMPACT_FROM_BYTES: usize = 16 << 20;
 
 pub(crate) fn parse(json: String) -> Result<Val, String> {
-    let parse = |text: &str| parse_single(text.as_bytes()).map_err(|error| error.to_string());
-    let rows = (json.len() >= COMPACT_FROM_BYTES)
-        .then(|| serde_json::from_str::<Vec<&RawValue>>(&json).ok());
-    let Some(rows) = rows.flatten() else {
-        return parse(&json);
+    match json.len() >= COMPACT_FROM_BYTES {
+        true => parse_compactly(&json),
+        false => parse_plainly(&json),
+    }
+}
+
+fn parse_plainly(json: &str) -> Result<Val, String> {
+    parse_single(json.as_bytes()).map_err(|error| error.to_string())
+}
+
+fn parse_compactly(json: &str) -> Result<Val, String> {
+    let Ok(rows) = serde_json::from_str::<Vec<&RawValue>>(json) else {
+        return parse_plainly(json);
     };
     let mut names = Names::default();
     rows.into_iter()
-        .map(|row| Ok(names.compact(&parse(row.get())?)))
+        .map(|row| Ok(names.compact(&parse_plainly(row.get())?)))
         .collect()
 }
 
@@ -60,10 +68,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_long_list_has_the_same_values_as_a_plain_reading() {
+    fn a_compact_reading_has_the_same_values_as_a_plain_one() {
         let row = r#"{"b":1.50,"a":[{"b":null},"\u00e9\n"],"\"":12345678901234567890123}"#;
-        let json = format!("[{}]", vec![row; COMPACT_FROM_BYTES / row.len()].join(","));
-        let plain = parse_single(json.as_bytes()).unwrap().to_string();
-        assert!(json.len() >= COMPACT_FROM_BYTES && parse(json).unwrap().to_string() == plain);
+        for json in [format!("[{}]", [row; 100].join(",")), row.to_owned()] {
+            assert_eq!(
+                parse_compactly(&json).unwrap().to_string(),
+                parse_plainly(&json).unwrap().to_string()
+            );
+        }
     }
 }
